@@ -1,0 +1,1 @@
+"""The native builtins: one declaration each, and a file per family."""

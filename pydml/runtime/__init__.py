@@ -1,0 +1,1 @@
+"""Values, threads, kernels and errors. Nothing here knows of the compiler."""

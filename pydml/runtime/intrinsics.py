@@ -1,0 +1,36 @@
+"""Operations that kernels need and Python lacks. Each works on NumPy arrays here, and on one value when compiled."""
+
+from __future__ import annotations
+
+import ctypes
+from typing import Any
+
+import numpy as np
+
+
+def select(test: Any, yes: Any, no: Any) -> Any:
+    """A choice without a branch, so that loops around it vectorise."""
+    return np.where(test, yes, no)
+
+
+def as_double(value: Any) -> Any:
+    return np.asarray(value, np.float64)
+
+
+def bits_of(value: Any) -> Any:
+    """The 64 bits of a double, as an int."""
+    return np.asarray(value, np.float64).view(np.int64)
+
+
+def double_of(bits: Any) -> Any:
+    return np.asarray(bits, np.int64).view(np.float64)
+
+
+def advance(cells: Any, offset: int) -> Any:
+    """The cells from `offset` on, of a pointer or a 1-D array. Indexing the result skips the test for negatives."""
+    return cells[offset:]
+
+
+def call_address(address: int) -> int:
+    """Calls the C function `int64 f(void)`."""
+    return int(ctypes.CFUNCTYPE(ctypes.c_int64)(address)())

@@ -1,0 +1,121 @@
+"""Compiling a kernel with Numba into object code that needs nothing from Numba to run."""
+
+from __future__ import annotations
+
+from types import FunctionType
+from typing import Any
+
+import llvmlite.binding as llvm
+import numba
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic, overload, register_jitable
+
+from pydml.runtime import intrinsics, machine_code
+from pydml.runtime.kernels import Parameter, Signature, functions_reached
+
+_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
+# Where NumPy's C interface keeps an array's data and shape, in words after the object's header.
+_DATA_WORD = object.__basicsize__ // 8
+_SHAPE_WORD = _DATA_WORD + 2
+
+
+@intrinsic
+def _pointer(_: Any, address: Any, dtype: Any) -> Any:
+    pointer = types.CPointer(dtype.dtype)
+    return pointer(address, dtype), lambda context, builder, _, args: builder.inttoptr(
+        args[0], context.get_value_type(pointer)
+    )
+
+
+@intrinsic
+def _select(_: Any, test: Any, yes: Any, no: Any) -> Any:
+    both = types.float64 if types.float64 in (yes, no) else types.int64
+    return both(types.boolean, both, both), lambda _, builder, __, args: builder.select(*args)
+
+
+@intrinsic
+def _advance(_: Any, cells: Any, offset: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        is_array = isinstance(cells, types.Array)
+        return builder.gep(context.make_array(cells)(context, builder, args[0]).data if is_array else args[0], args[1:])
+
+    return types.CPointer(cells.dtype)(cells, types.int64), generate
+
+
+@intrinsic
+def _call_address(_: Any, address: Any) -> Any:
+    function = ir.FunctionType(ir.IntType(64), []).as_pointer()
+    return types.int64(types.int64), lambda _, builder, __, args: builder.call(builder.inttoptr(args[0], function), [])
+
+
+_COMPILED_FORMS: dict[Any, Any] = {
+    intrinsics.select: lambda test, yes, no: lambda test, yes, no: _select(test, yes, no),
+    intrinsics.as_double: lambda value: lambda value: np.float64(value),
+    intrinsics.bits_of: lambda value: lambda value: np.float64(value).view(np.int64),
+    intrinsics.double_of: lambda bits: lambda bits: np.int64(bits).view(np.float64),
+    intrinsics.advance: lambda cells, offset: lambda cells, offset: _advance(cells, offset),
+    intrinsics.call_address: lambda address: lambda address: _call_address(address),
+}
+for _plain, _compiled in _COMPILED_FORMS.items():
+    overload(_plain, strict=False, jit_options={**_OPTIONS, "forceinline": True})(_compiled)
+_registered: set[Any] = set(_COMPILED_FORMS)
+
+
+def _unpacked(name: str, parameter: Parameter) -> str:
+    """The expression that turns one argument of the C entry point into what the kernel takes."""
+    if isinstance(parameter, str):
+        return name
+    code, dimensions = parameter
+    data = f"pointer({name}[{_DATA_WORD}], np.{np.dtype(code).name.replace('bool', 'bool_')})"
+    shape = "".join(f"pointer({name}[{_SHAPE_WORD}], np.int64)[{axis}], " for axis in range(dimensions))
+    return f"carray({data}, ({shape}))" if dimensions else data
+
+
+@intrinsic
+def _status(_: Any, result: Any) -> Any:
+    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
+        nothing = isinstance(result, types.NoneType)
+        return context.get_constant(types.int64, 0) if nothing else context.cast(builder, args[0], result, types.int64)
+
+    return types.int64(result), generate
+
+
+def compile_kernel(function: FunctionType, signature: Signature) -> tuple[str, bytes]:
+    """The name of a C entry point that takes ndarray objects and numbers, and the object code that defines it."""
+    for reached in functions_reached(function):
+        if reached not in _registered:
+            register_jitable(forceinline=True, **_OPTIONS)(reached)
+            _registered.add(reached)
+    names = [f"a{number}" for number in range(len(signature))]
+    arguments = ", ".join(map(_unpacked, names, signature))
+    scope = {"kernel": function, "pointer": _pointer, "carray": numba.carray, "status": _status, "np": np}
+    entry = eval(f"lambda {', '.join(names)}: status(kernel({arguments}))", scope)
+    scalars = {"int": types.int64, "float": types.float64}
+    parameters = [scalars[p] if isinstance(p, str) else types.CPointer(types.int64) for p in signature]
+    compiled = numba.cfunc(types.int64(*parameters), **_OPTIONS)(entry)
+    module = llvm.parse_assembly(compiled.inspect_llvm())
+    _keep_only(module, compiled.native_name)
+    _require_standalone(module, function.__name__)
+    return compiled.native_name, machine_code.assemble(module)
+
+
+def _keep_only(module: Any, entry: str) -> None:
+    """Drops all that the entry point does not reach, including its handler for exceptions if none can occur."""
+    for function in module.functions:
+        if not function.is_declaration and function.name != entry:
+            function.linkage = "internal"
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_ipsccp_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_global_dead_code_eliminate_pass()
+    passes.add_strip_dead_prototype_pass()
+    passes.run(module, llvm.create_pass_builder(machine_code.target_machine(), llvm.create_pipeline_tuning_options()))
+
+
+def _require_standalone(module: Any, name: str) -> None:
+    """Only the C library is there when the code is loaded again, and a missing symbol would crash the process."""
+    needed = [f.name for f in module.functions if f.is_declaration and f.name.startswith(("numba", "NRT", "Py", "_"))]
+    if needed:
+        raise TypeError(f"the kernel {name} can raise or allocate, or uses one of Numba's helpers: {needed}")
