@@ -1,0 +1,100 @@
+"""Moving cells between Arrow, NumPy and Python.
+
+pa.array(), pa.scalar(), to_numpy() and any Python constant passed to pyarrow.compute import pandas, which takes longer
+than most programs. These functions go through buffers instead.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import lru_cache
+from itertools import accumulate
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from pydml.runtime.errors import DMLError
+
+MOST_TEXT_BYTES = 2**31 - 1
+STRING = pa.string()
+
+_DTYPES = {pa.from_numpy_dtype(dtype): dtype for dtype in map(np.dtype, "?bhiqBHIQfd")}
+_TYPES = {dtype: arrow_type for arrow_type, dtype in _DTYPES.items()}
+
+
+def _bitmap(flags: Any) -> pa.Buffer:
+    return pa.py_buffer(np.packbits(flags, bitorder="little"))
+
+
+def _flags(bitmap: pa.Buffer, offset: int, length: int) -> np.ndarray:
+    packed = np.frombuffer(bitmap, np.uint8)[offset // 8 :]
+    return np.unpackbits(packed, count=offset % 8 + length, bitorder="little")[offset % 8 :].view(bool)
+
+
+def from_numpy(values: np.ndarray, present: np.ndarray | None = None) -> pa.Array:
+    """Numbers or booleans as a column, null where `present` is false. It shares a contiguous array's memory."""
+    data = _bitmap(values) if values.dtype == bool else pa.py_buffer(np.ascontiguousarray(values))
+    validity = None if present is None else _bitmap(present)
+    return pa.Array.from_buffers(_TYPES[values.dtype], len(values), [validity, data])
+
+
+def to_numpy(column: pa.Array, null: Any = 0) -> np.ndarray:
+    """A column of numbers or booleans, with `null` for its nulls. The result may be a read-only view."""
+    dtype = _DTYPES[column.type]
+    if not len(column):
+        return np.empty(0, dtype)
+    data = column.buffers()[1]
+    if dtype.kind == "b":
+        values = _flags(data, column.offset, len(column))
+    else:
+        values = np.frombuffer(data, dtype, len(column), column.offset * dtype.itemsize)
+    return np.where(present(column), values, dtype.type(null)) if column.null_count else values
+
+
+def present(column: pa.Array) -> np.ndarray:
+    """Which cells are not null."""
+    if not column.null_count:
+        return np.ones(len(column), bool)
+    return _flags(column.buffers()[0], column.offset, len(column))
+
+
+def from_strings(strings: Iterable[str | None]) -> pa.Array:
+    cells = list(strings)
+    encoded = [cell.encode(errors="replace") if cell else b"" for cell in cells]
+    data = b"".join(encoded)
+    require_text_fits(len(data))
+    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32, len(cells) + 1)
+    validity = _bitmap([cell is not None for cell in cells]) if None in cells else None
+    return pa.Array.from_buffers(STRING, len(cells), [validity, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def from_cells(cells: list[Any], arrow_type: pa.DataType) -> pa.Array:
+    """Python values that suit `arrow_type`, or None, as a column."""
+    if arrow_type not in _DTYPES:
+        strings = from_strings(cells)
+        return strings if arrow_type == STRING else strings.cast(arrow_type)
+    if None not in cells:
+        return from_numpy(np.array(cells, _DTYPES[arrow_type]))
+    values = np.array([0 if cell is None else cell for cell in cells], _DTYPES[arrow_type])
+    return from_numpy(values, np.array([cell is not None for cell in cells]))
+
+
+@lru_cache(maxsize=256)
+def text(value: str | None) -> pa.Scalar:
+    """A string as an argument for pyarrow.compute."""
+    return from_strings([value])[0]
+
+
+def take(column: pa.Array, positions: np.ndarray) -> pa.Array:
+    return column.take(from_numpy(positions))
+
+
+def keep_only(column: pa.Array, kept: np.ndarray) -> pa.Array:
+    """The column with null wherever `kept` is false."""
+    return column if kept.all() else column.take(from_numpy(np.arange(len(column)), kept))
+
+
+def require_text_fits(size: float) -> None:
+    if size > MOST_TEXT_BYTES:
+        raise DMLError(f"a column of a frame holds at most 2 GB of text, and this one needs {size / 1e9:.1f} GB")

@@ -1,0 +1,142 @@
+"""SystemDS's value types as Arrow types, and conversions between them."""
+
+from __future__ import annotations
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pydml.frames import arrays, spelling
+from pydml.frames.arrays import STRING
+from pydml.runtime.errors import DMLError, did_you_mean
+
+# The last three hold text as STRING does: their Arrow types only tell them apart.
+_ARROW_TYPES = {
+    "STRING": STRING,
+    "FP64": pa.float64(),
+    "FP32": pa.float32(),
+    "INT64": pa.int64(),
+    "INT32": pa.int32(),
+    "UINT8": pa.uint8(),
+    "BOOLEAN": pa.bool_(),
+    "CHARACTER": pa.large_string(),
+    "HASH32": pa.binary(),
+    "HASH64": pa.large_binary(),
+}
+_NAMES = {arrow_type.id: name for name, arrow_type in _ARROW_TYPES.items()}
+_ALIASES = {"DOUBLE": "FP64", "FLOAT": "FP32", "INT": "INT64", "INTEGER": "INT64", "LONG": "INT64", "UINT4": "UINT8"}
+_ALIASES |= {"BOOL": "BOOLEAN", "CHAR": "CHARACTER", "UNKNOWN": "STRING"}
+_TEXT_PATTERNS = {"CHARACTER": r"(?s)^.$", "HASH32": r"^[0-9a-fA-F]{1,8}$", "HASH64": r"^[0-9a-fA-F]{1,16}$"}
+
+NULLABLE_MARK = "·n"  # detectSchema puts it after the type of a column that has missing cells
+FLOATING = ("FP32", "FP64")
+INTEGRAL = ("UINT8", "INT32", "INT64")
+NUMERIC = ("BOOLEAN", *INTEGRAL, *FLOATING)  # each is wider than those before it
+
+
+def canonical_name(name: str) -> str:
+    """The name that frames print for a type, however it is spelled: `double` is FP64."""
+    upper = name.strip().removesuffix(NULLABLE_MARK).upper()
+    upper = _ALIASES.get(upper, upper)
+    if upper not in _ARROW_TYPES:
+        hint = did_you_mean(name, _ARROW_TYPES) or f"the types are {', '.join(_ARROW_TYPES)}"
+        raise DMLError(f"{name[:60]!r} is not a type of column", hint=hint)
+    return upper
+
+
+def arrow_type(name: str) -> pa.DataType:
+    return _ARROW_TYPES[canonical_name(name)]
+
+
+def type_name(column: pa.Array) -> str:
+    return _NAMES[column.type.id]
+
+
+def is_text(column: pa.Array) -> bool:
+    return type_name(column) not in NUMERIC
+
+
+def common_type(first: str, second: str) -> str:
+    """The type that holds the values of both."""
+    if first in NUMERIC and second in NUMERIC:
+        return max(first, second, key=NUMERIC.index)
+    return first if first == second else "STRING"
+
+
+def from_arrow(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Any Arrow data as a frame's column. Small numbers are widened; dates, decimals and the like become text."""
+    kind = column.type
+    if pa.types.is_dictionary(kind):
+        return from_arrow(column.cast(kind.value_type))
+    if _NAMES.get(kind.id) not in NUMERIC:
+        kind = pa.int64() if pa.types.is_integer(kind) else pa.float32() if pa.types.is_floating(kind) else STRING
+    try:
+        column = column.cast(kind)
+        return pa.concat_arrays([pa.nulls(0, kind), *column.chunks]) if isinstance(column, pa.ChunkedArray) else column
+    except pa.ArrowException as failure:
+        raise DMLError(f"a frame cannot hold this column of {column.type}: {failure}") from None
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Each cell as Java spells it (`1.0E7`, `true`), as a STRING column. Nulls stay null."""
+    if column.type == STRING:
+        return column
+    return spelling.floats_as_text(column) if type_name(column) in FLOATING else column.cast(STRING)
+
+
+def as_doubles(column: pa.Array) -> np.ndarray:
+    """Each cell as a number, with NaN for a missing one. The result may be a read-only view."""
+    return arrays.to_numpy(convert(column, "FP64"), null=np.nan)
+
+
+def convert(column: pa.Array, name: str) -> pa.Array:
+    """The column as another type. Nulls stay null, and blank text becomes null in any type but STRING.
+
+    A cell that the type cannot hold is an error, though FP32 rounds.
+    """
+    source, target = type_name(column), canonical_name(name)
+    kind = _ARROW_TYPES[target]
+    if source == target:
+        return column
+    if target == "STRING":
+        return as_text(column)
+    if target in _TEXT_PATTERNS:
+        strings = spelling.blank_to_null(as_text(column))
+        spelling.require_all(
+            spelling.matches(strings, _TEXT_PATTERNS[target]) | ~arrays.present(strings), strings, target
+        )
+        return strings.cast(kind)
+    if target in FLOATING:
+        if source == "FP32":  # by way of its digits, so that 0.1 stays 0.1
+            column = column.cast(STRING)
+        return spelling.parse_numbers(as_text(column), kind) if is_text(column) else column.cast(kind, safe=False)
+    return _to_whole(column, target)
+
+
+def _to_whole(column: pa.Array, target: str) -> pa.Array:
+    kind = _ARROW_TYPES[target]
+    numbers = column
+    if is_text(column):
+        column = as_text(column)
+        numbers = _parse_whole(column)
+    values = arrays.to_numpy(numbers)
+    if target == "BOOLEAN":
+        fits = (values == 0) | (values == 1) if is_text(column) else values == values
+    else:
+        with np.errstate(invalid="ignore"):
+            fits = values.astype(target.lower()) == values
+    spelling.require_all(fits, column, target)
+    return numbers.cast(kind, safe=False)
+
+
+def _parse_whole(strings: pa.Array) -> pa.Array:
+    """As integers if all are written as such, since doubles would round the long ones."""
+    digits = spelling.blank_to_null(pc.ascii_trim_whitespace(strings))
+    if not arrays.to_numpy(pc.ascii_is_decimal(pc.ascii_ltrim(digits, "-")), null=True).all():
+        if not (spelling.matches(digits, r"^[-+]?\d+(\.0*)?$") | ~arrays.present(digits)).all():
+            return spelling.parse_numbers(strings, pa.float64())
+        digits = pc.replace_substring_regex(digits, r"^\+|\.0*$", "")
+    try:
+        return digits.cast(pa.int64())
+    except pa.ArrowInvalid:
+        raise DMLError("cannot read the column as whole numbers of at most 64 bits") from None
