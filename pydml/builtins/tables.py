@@ -1,0 +1,86 @@
+"""Contingency tables."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pydml.builtins.registry import Effect, builtin
+from pydml.numerics import layout
+from pydml.numerics.tally import tally
+from pydml.runtime import matrices
+from pydml.runtime.casts import conform
+from pydml.runtime.errors import DMLError
+from pydml.runtime.numerals import double_text
+from pydml.runtime.values import INT, Dense, Matrix, describe
+
+JUST_BELOW_ONE = 1 - 2.0**-53  # SystemDS's truncation takes this one double up
+
+
+@builtin("table", "ctable", effect=Effect.NONE, fresh=True)
+def table(
+    A: Matrix | float,
+    B: Matrix | float,
+    /,
+    *more: Matrix | float,
+    weights: Matrix | float | None = None,
+    odim1: int | None = None,
+    odim2: int | None = None,
+) -> Matrix:
+    """Counts the pairs (A[i], B[i]): table(A, B), with optional weights, then optional numbers of rows and columns.
+
+    Indexes are truncated. Pairs that hold NaN or fall outside the given dimensions are left out.
+
+    dml> print(table(matrix("1 2 2", 3, 1), matrix("2 1 1", 3, 1)))
+    0.000 1.000
+    2.000 0.000
+    """
+    options = [*more, *(option for option in (weights, odim1, odim2) if option is not None)]
+    if weights is not None:
+        options.insert(0, options.pop(len(more)))
+    if len(options) > 4 or (odim1 is None) != (odim2 is None):
+        raise DMLError("table takes two sets of indexes, then optional weights, then both dimensions or neither")
+    weight = options.pop(0) if len(options) not in (0, 2) else 1.0
+    shape = None
+    if options:
+        rows, cols = (conform(size, INT, "a dimension of table()") for size in options[:2])
+        if -1 not in (rows, cols):
+            matrices.require_size(rows, cols)
+            shape = rows, cols
+    return _table(A, B, weight, shape)
+
+
+def _table(A: Matrix | float, B: Matrix | float, W: Matrix | float, shape: tuple[int, int] | None) -> Matrix:
+    given = [operand for operand in (A, B, W) if not isinstance(operand, float | int)]
+    for other in given[1:]:
+        if other.shape != given[0].shape:
+            raise DMLError(f"table needs arguments of one shape, not {describe(given[0])} and {describe(other)}")
+    count = given[0].shape[0] * given[0].shape[1] if given else 1
+    rows, columns = _indexes(A, count), _indexes(B, count)
+    weights = float(W) if isinstance(W, float | int) else layout.cells_of(W)
+    if not count or not (rows.min() >= 1 and columns.min() >= 1) or np.isnan(weights).any():
+        rows, columns, weights = _kept(
+            ~(np.isnan(rows) | np.isnan(columns) | np.isnan(weights)), rows, columns, weights
+        )
+        rows, columns = _from_one(rows), _from_one(columns)
+    last_row, last_column = rows.max(initial=0), columns.max(initial=0)
+    if shape is None:
+        if max(last_row, last_column) >= 2**62:
+            raise DMLError(f"the index {double_text(float(max(last_row, last_column)))} is too large for table")
+        shape = int(last_row), int(last_column)
+    elif last_row >= shape[0] + 1 or last_column >= shape[1] + 1:
+        rows, columns, weights = _kept((rows < shape[0] + 1) & (columns < shape[1] + 1), rows, columns, weights)
+    return tally(shape, rows, columns, weights) if len(rows) else matrices.all_zeros(*shape)
+
+
+def _indexes(operand: Matrix | float, count: int) -> Dense:
+    return layout.cells_of(layout.filled(count, 1, operand) if isinstance(operand, float | int) else operand)
+
+
+def _from_one(indexes: Dense) -> Dense:
+    if (lowest := indexes.min(initial=1)) < JUST_BELOW_ONE:
+        raise DMLError(f"the indexes of table start at 1, but one is {double_text(float(lowest))}")
+    return np.maximum(indexes, 1)
+
+
+def _kept(keep: np.ndarray, rows: Dense, columns: Dense, weights: Dense | float) -> tuple[Dense, Dense, Dense | float]:
+    return rows[keep], columns[keep], weights if isinstance(weights, float) else weights[keep]

@@ -1,0 +1,118 @@
+"""Threaded sorting, built on NumPy's vectorised sort of plain numbers, which is far faster than its argsort."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from itertools import pairwise
+
+import numpy as np
+
+from pydml.runtime import memory
+from pydml.runtime.session import current_session
+from pydml.runtime.threads import run_ranges, run_tasks
+from pydml.runtime.values import Dense
+
+FEW = 1 << 10
+LEAST_TO_SHARE = 1 << 16
+CHUNK = 1 << 15
+_MAGNITUDE = 2**63 - 1
+
+
+def in_chunks(task: Callable[[slice], object], length: int, seconds_each: float) -> None:
+    """Calls the task, on several threads, for slices of range(length) so short that its temporaries stay cached."""
+
+    def run(start: int, stop: int) -> None:
+        for at in range(start, stop, CHUNK):
+            task(slice(at, min(at + CHUNK, stop)))
+
+    run_ranges(run, length, length * seconds_each)
+
+
+def scratch_integers(length: int) -> np.ndarray:
+    return memory.empty(length, 1).reshape(-1).view(np.int64)
+
+
+def sort_in_place(values: np.ndarray) -> None:
+    """Splits at the median until each thread has a piece, then sorts the pieces. NaN comes last."""
+    cuts = [0, len(values)]
+
+    def split(piece: int) -> int:
+        start, stop = cuts[piece : piece + 2]
+        values[start:stop].partition((stop - start) // 2)
+        return (start + stop) // 2
+
+    while cuts[1] >= LEAST_TO_SHARE and len(cuts) <= current_session().threads:
+        cuts = sorted(cuts + run_tasks(split, len(cuts) - 1))
+    pieces = [values[start:stop] for start, stop in pairwise(cuts)]
+    run_tasks(lambda piece: pieces[piece].sort(), len(pieces))
+
+
+def sorted_copy(values: Dense) -> Dense:
+    result = memory.empty(len(values), 1).reshape(-1)
+    np.copyto(result, values)
+    sort_in_place(result)
+    return result
+
+
+def run_starts(ordered: np.ndarray) -> np.ndarray:
+    """Where each run of equal values begins."""
+    begins = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=begins[1:])
+    return begins.nonzero()[0]
+
+
+def stable_order(values: Dense, decreasing: bool = False) -> np.ndarray:
+    """The positions of the values in sorted order. Ties keep their order, and NaN is the largest value."""
+    keys = scratch_integers(len(values))
+
+    def make_keys(part: slice) -> None:
+        cells = values[part] + 0.0  # makes the two zeros one
+        cells[cells != cells] = np.nan
+        bits = cells.view(np.int64)
+        np.bitwise_xor(bits, (bits >> 63) & _MAGNITUDE, out=keys[part])
+        if decreasing:
+            np.invert(keys[part], out=keys[part])
+
+    if len(values) < FEW and not decreasing:
+        return values.argsort(kind="stable")
+    in_chunks(make_keys, len(values), 3e-9)
+    return stable_order_of_integers(keys)
+
+
+def stable_order_of_integers(keys: np.ndarray) -> np.ndarray:
+    """Sorts words that hold the leading bits of a key and its position, then settles ties in those bits."""
+    count = len(keys)
+    if count < FEW:
+        return keys.argsort(kind="stable")
+    lowest, position_bits = int(keys.min()), (count - 1).bit_length()
+    dropped = max(0, (int(keys.max()) - lowest).bit_length() + position_bits - 63)
+    words, order = scratch_integers(count), scratch_integers(count)
+
+    def pack(part: slice) -> None:
+        leading = ((keys[part] - lowest).view(np.uint64) >> dropped).view(np.int64)
+        np.bitwise_or(leading << position_bits, np.arange(part.start, part.stop), out=words[part])
+
+    def unpack(part: slice) -> None:
+        np.bitwise_and(words[part], (1 << position_bits) - 1, out=order[part])
+        words[part] >>= position_bits
+
+    in_chunks(pack, count, 2e-9)
+    sort_in_place(words)
+    in_chunks(unpack, count, 1e-9)
+    if dropped and np.bitwise_or.reduce(keys) & ((1 << dropped) - 1) != np.bitwise_and.reduce(keys) & (
+        (1 << dropped) - 1
+    ):
+        _settle_ties(order, words, keys)
+    return order
+
+
+def _settle_ties(order: np.ndarray, leading: np.ndarray, keys: np.ndarray) -> None:
+    tied = np.zeros(len(order), bool)
+    same = leading[1:] == leading[:-1]
+    tied[1:] = same
+    tied[:-1] |= same
+    places = tied.nonzero()[0]
+    positions = order[places]
+    full_keys = keys[positions]
+    if (full_keys[1:] < full_keys[:-1]).any():
+        order[places] = positions[full_keys.argsort(kind="stable")]
