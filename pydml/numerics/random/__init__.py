@@ -1,0 +1,1 @@
+"""Random matrices and samples that repeat SystemDS's seeded streams."""

@@ -1,0 +1,190 @@
+"""Random matrices, made as SystemDS makes them: in blocks of 1000 x 1000 cells, each from a seed of its own.
+
+A block's seed starts its stream of values. The first of these is no cell's: it seeds a second stream, which chooses
+the cells that are not zero.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pydml.numerics.random import well
+from pydml.numerics.random.distributions import Distribution, Layout, Uniform
+from pydml.numerics.random.lanes import lanes, run_in_lanes
+from pydml.runtime import matrices, memory, threads
+from pydml.runtime.intrinsics import advance
+from pydml.runtime.kernels import kernel
+from pydml.runtime.values import Dense, Matrix
+
+BLOCK = 1000
+
+_DRAWS_PER_BATCH = 1 << 18
+_DRAWS_TO_START_A_BLOCK = 32
+_LEAST_DRAWS_TO_SHARE = 1 << 18
+
+
+class RandomMatrix(NamedTuple):
+    """All that decides the cells of a random matrix.
+
+    SystemDS's way to seed the second stream gives many blocks of normal or Poisson values the same zeros.
+    With `own_patterns`, for draws that need not match its own, the zeros owe nothing to the values.
+    """
+
+    rows: int
+    cols: int
+    distribution: Distribution
+    sparsity: float
+    seed: int
+    own_patterns: bool = False
+
+    @property
+    def constant(self) -> float | None:
+        """The value of every chosen cell, if they are all the same."""
+        distribution = self.distribution
+        return distribution.low if isinstance(distribution, Uniform) and distribution.span == 0 else None
+
+
+class _Batch(NamedTuple):
+    """Blocks of one shape, with the first row and column of each."""
+
+    height: int
+    width: int
+    tops: np.ndarray
+    lefts: np.ndarray
+    seeds: np.ndarray
+
+    def layout(self, cols: int) -> Layout:
+        rows, width = (1, self.height * cols) if self.width == cols else (self.height, self.width)
+        count = len(self.seeds)
+        return Layout(self.tops * cols + self.lefts, np.full(count, width), rows, cols, count * rows * width)
+
+
+def generate(matrix: RandomMatrix) -> Matrix:
+    return generate_row_blocks(matrix, 0, _blocks_across(matrix.rows))
+
+
+def generate_row_blocks(matrix: RandomMatrix, start: int, stop: int) -> Matrix:
+    """The rows from start * BLOCK up to stop * BLOCK or the last, just as they are in the whole matrix."""
+    rows, cols = min(stop * BLOCK, matrix.rows) - start * BLOCK, matrix.cols
+    if rows == 0 or cols == 0 or matrix.sparsity == 0 or matrix.constant == 0:
+        return matrices.all_zeros(rows, cols)
+    if matrix.sparsity == 1 and matrix.constant is not None:
+        result = memory.empty(rows, cols)
+        result.fill(matrix.constant)
+        return result
+    nonzeros = matrix.sparsity * rows * cols
+    if matrices.suits_sparse(rows, cols, nonzeros):
+        # Each cell is held twice while it is sorted into its row, and each block has a seed and a place.
+        memory.require_room(rows, cols, 32.0 * nonzeros + 8.0 * rows + 32.0 * stop * _blocks_across(cols))
+        parts = _for_each_batch(matrix, start, rows, nonzeros, lambda batch: _list_cells(matrix, batch))
+        cells = [np.concatenate(column) for column in zip(*parts, strict=True)]
+        parts.clear()
+        return matrices.from_cells(rows, cols, *cells)
+    result = memory.empty(rows, cols)
+    _for_each_batch(matrix, start, rows, rows * cols, lambda batch: _fill(result, matrix, batch))
+    return result
+
+
+def _blocks_across(length: int) -> int:
+    return -(-length // BLOCK)
+
+
+def _stretches(length: int) -> Iterator[tuple[int, int, int]]:
+    """The first block, the number of blocks and their length: for the whole blocks, then for the rest."""
+    whole, rest = divmod(length, BLOCK)
+    if whole:
+        yield 0, whole, BLOCK
+    if rest:
+        yield whole, 1, rest
+
+
+def _batches(matrix: RandomMatrix, start: int, rows: int, draws_per_cell: float) -> Iterator[_Batch]:
+    """Covers `rows` rows from block `start` on. The blocks of any one row come from left to right."""
+    across = _blocks_across(matrix.cols)
+    seeds = well.block_seeds(matrix.seed, (start + _blocks_across(rows)) * across).reshape(-1, across)[start:]
+    for top, down, height in _stretches(rows):
+        for left, along, width in _stretches(matrix.cols):
+            block_rows, block_cols = np.divmod(np.arange(down * along), along)
+            block_rows += top
+            block_cols += left
+            blocks = block_rows * BLOCK, block_cols * BLOCK, seeds[block_rows, block_cols]
+            most = 1 + int(_DRAWS_PER_BATCH / (height * width * draws_per_cell + _DRAWS_TO_START_A_BLOCK))
+            for first in range(0, down * along, most):
+                yield _Batch(height, width, *[column[first : first + most] for column in blocks])
+
+
+def _for_each_batch(
+    matrix: RandomMatrix, start: int, rows: int, draws: float, task: Callable[[_Batch], Any]
+) -> list[Any]:
+    batches = list(_batches(matrix, start, rows, draws / rows / matrix.cols))
+
+    def run(number: int) -> Any:
+        with np.errstate(all="ignore"):  # the generator's products are meant to wrap around
+            return task(batches[number])
+
+    return threads.run_tasks(run, len(batches), 1 if draws < _LEAST_DRAWS_TO_SHARE else None)
+
+
+def _pattern_seeds(matrix: RandomMatrix, batch: _Batch) -> np.ndarray:
+    if matrix.own_patterns:
+        return batch.seeds >> 16 ^ batch.seeds << 24
+    firsts = np.empty(len(batch.seeds))
+    source = Uniform() if isinstance(matrix.distribution, Uniform) else matrix.distribution
+    source.draw(firsts, Layout.end_to_end(np.ones(len(firsts), np.int64)), batch.seeds, 0)
+    inside = np.abs(firsts) < 1  # Java's cast to long saturates
+    return np.where(firsts >= 1, 2**63 - 1, (np.where(inside, firsts, -1.0) * 2.0**63).astype(np.int64))
+
+
+def _choose_cells(matrix: RandomMatrix, batch: _Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The place of each chosen cell in its block, the number in each block, and their values."""
+    from pydml.numerics.random import patterns
+
+    method = patterns.by_gaps if patterns.uses_gaps(batch.height, batch.width, matrix.sparsity) else patterns.by_trials
+    places, counts = method(_pattern_seeds(matrix, batch), batch.height * batch.width, matrix.sparsity)
+    values = memory.empty(1, len(places))[0]
+    if matrix.constant is None:
+        matrix.distribution.draw(values, Layout.end_to_end(counts), batch.seeds, 1)
+    else:
+        values.fill(matrix.constant)
+    return places, counts, values
+
+
+def _list_cells(matrix: RandomMatrix, batch: _Batch) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    places, counts, values = _choose_cells(matrix, batch)
+    places = places.astype(np.int32)
+    rows = places // batch.width
+    cols = places - rows * batch.width
+    rows += batch.tops.astype(np.int32).repeat(counts)
+    cols += batch.lefts.astype(np.int32).repeat(counts)
+    return rows, cols, values
+
+
+@kernel
+def _scatter(out: Any, starts: Any, counts: Any, places: Any, values: Any, width: int, stride: int) -> None:
+    reciprocal = (1 << 40) // width + 1  # divides any place in a block exactly
+    done = 0
+    for block in range(len(starts)):
+        cells, own_places, own_values = advance(out, starts[block]), advance(places, done), advance(values, done)
+        for at in lanes(counts[block]):
+            place = own_places[at]
+            cells[place + (place * reciprocal >> 40) * (stride - width)] = own_values[at]
+        done += counts[block]
+
+
+def _fill(result: Dense, matrix: RandomMatrix, batch: _Batch) -> None:
+    out, layout = result.reshape(-1), batch.layout(matrix.cols)
+    if matrix.sparsity == 1:
+        matrix.distribution.draw(out, layout, batch.seeds, 1)
+        return
+    from pydml.numerics.random import patterns
+
+    if matrix.constant is not None and not patterns.uses_gaps(batch.height, batch.width, matrix.sparsity):
+        Uniform(matrix.constant, 0.0, matrix.sparsity).draw(out, layout, _pattern_seeds(matrix, batch), 0)
+        return
+    places, counts, values = _choose_cells(matrix, batch)
+    for start, width in zip(layout.starts.tolist(), layout.widths.tolist(), strict=True):
+        layout.window(out, start, width).fill(0.0)
+    run_in_lanes(_scatter, 3e-9 * len(places), out, layout.starts, counts, places, values, batch.width, matrix.cols)

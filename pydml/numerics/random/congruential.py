@@ -1,0 +1,58 @@
+"""The 48-bit linear congruential generator of java.util.Random.
+
+Any number of its steps is one multiplication and one addition, so a table of those yields a run of draws at once.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pydml.runtime.intrinsics import double_of
+
+MULTIPLIER = 0x5DEECE66D
+INCREMENT = 11
+MASK = 2**48 - 1
+LONGEST_RUN = 1024
+
+_BITS_OF_ONE = 0x3FF << 52
+_BITS_OF_HALF = 0x3FE << 52
+
+
+def _leaps(stride: int) -> tuple[Any, Any]:
+    """The factors and offsets that take a state 0, stride, 2 * stride ... steps on, to one past the longest run."""
+    factors = np.full(stride * (LONGEST_RUN + 1), MULTIPLIER)
+    factors[0] = 1
+    factors = factors.cumprod()
+    offsets = (factors.cumsum() - factors) * INCREMENT
+    return factors[::stride] & MASK, offsets[::stride] & MASK
+
+
+_FACTORS, _OFFSETS = _leaps(2)
+_PAIR_FACTORS, _PAIR_OFFSETS = _leaps(4)
+
+
+def first_state(seed: Any) -> Any:
+    return (seed ^ MULTIPLIER) & MASK
+
+
+def step(state: Any) -> Any:
+    return (state * MULTIPLIER & MASK) + INCREMENT & MASK
+
+
+def after_doubles(state: Any, count: Any) -> Any:
+    """The state once `count` doubles or longs are drawn, each of which takes two steps."""
+    return (_FACTORS[count] * state & MASK) + _OFFSETS[count] & MASK
+
+
+def after_pairs(state: Any, count: Any) -> Any:
+    return (_PAIR_FACTORS[count] * state & MASK) + _PAIR_OFFSETS[count] & MASK
+
+
+def next_double(state: Any) -> Any:
+    """26 bits of the next state, then 27 of the one after it, as a fraction."""
+    high = step(state)
+    low = step(high)
+    # AVX2 cannot convert 64-bit integers, so the bits are laid into the fractions of 1 and 0.5.
+    return (double_of(high >> 22 << 26 | _BITS_OF_ONE) - 1.5) + double_of(low >> 21 | _BITS_OF_HALF)

@@ -1,0 +1,68 @@
+"""What a distribution must do for the generator of matrices, and the uniform one."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+
+from pydml.numerics.random.congruential import LONGEST_RUN, after_doubles, first_state, next_double
+from pydml.numerics.random.lanes import lanes, run_in_lanes
+from pydml.runtime.intrinsics import advance, select
+from pydml.runtime.kernels import kernel
+
+
+class Layout(NamedTuple):
+    """Where several streams put their draws in a flat array: stream i fills `rows` rows of widths[i] from starts[i]."""
+
+    starts: np.ndarray
+    widths: np.ndarray
+    rows: int
+    stride: int
+    draws: int
+
+    @staticmethod
+    def end_to_end(counts: np.ndarray) -> Layout:
+        ends = counts.cumsum()
+        return Layout(ends - counts, counts, 1, 0, int(ends[-1]))
+
+    def window(self, out: np.ndarray, start: int, width: int) -> np.ndarray:
+        """One stream's part of `out`."""
+        return np.ndarray((self.rows, width), np.float64, out, 8 * start, (8 * self.stride, 8))
+
+    def seconds_in_numpy(self, per_run: float) -> float:
+        """The first run counts for nothing, so that tiny matrices never add up to a compilation."""
+        return per_run * (len(self.starts) * self.rows - 1 + self.draws / LONGEST_RUN)
+
+
+class Distribution(Protocol):
+    def draw(self, out: np.ndarray, layout: Layout, seeds: np.ndarray, skipped: int) -> None:
+        """Fills `out` from one stream for each seed, leaving out its first `skipped` draws (0 or 1)."""
+
+
+@kernel
+def _draw_uniform(
+    out: Any, starts: Any, widths: Any, rows: int, stride: int, seeds: Any, skipped: int,
+    low: float, span: float, cutoff: float,
+) -> None:  # fmt: skip
+    for stream in range(len(seeds)):
+        state = after_doubles(first_state(seeds[stream]), skipped)
+        for row in range(rows):
+            for done in range(0, widths[stream], LONGEST_RUN):
+                count = min(LONGEST_RUN, widths[stream] - done)
+                run = advance(out, starts[stream] + row * stride + done)
+                for at in lanes(count):
+                    fraction = next_double(after_doubles(state, at))
+                    run[at] = select(fraction <= cutoff, low + span * fraction, 0.0)
+                state = after_doubles(state, count)
+
+
+class Uniform(NamedTuple):
+    """low + span * u, for u from 0 to 1. It is zero where u exceeds the cutoff, so with no span it is a mask."""
+
+    low: float = 0.0
+    span: float = 1.0
+    cutoff: float = 1.0
+
+    def draw(self, out: np.ndarray, layout: Layout, seeds: np.ndarray, skipped: int) -> None:
+        run_in_lanes(_draw_uniform, layout.seconds_in_numpy(2.5e-5), out, *layout[:4], seeds, skipped, *self)

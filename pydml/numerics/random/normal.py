@@ -1,0 +1,65 @@
+"""The standard normal distribution, by the Box-Muller transform."""
+
+from __future__ import annotations
+
+from math import tau
+from typing import Any
+
+import numpy as np
+
+from pydml.numerics.random.congruential import LONGEST_RUN, after_doubles, after_pairs, first_state, next_double
+from pydml.numerics.random.distributions import Layout
+from pydml.numerics.random.elementary import log, sine_and_cosine
+from pydml.numerics.random.lanes import in_numpy, lanes, run_in_lanes
+from pydml.runtime.intrinsics import advance
+from pydml.runtime.kernels import kernel
+
+_LONGEST_RUN = 2 * LONGEST_RUN - 2  # leaves room for a run that starts and ends inside a pair
+
+
+def box_muller(first: Any, second: Any) -> tuple[Any, Any]:
+    """Two independent normal draws from two uniform ones."""
+    radius = np.sqrt(-2.0 * log(first))
+    sine, cosine = sine_and_cosine(tau * second)
+    return radius * cosine, radius * sine
+
+
+def _interleave_slices(out: Any, evens: Any, odds: Any, pairs: int) -> None:
+    out[: 2 * pairs : 2], out[1 : 2 * pairs : 2] = evens[:pairs], odds[:pairs]
+
+
+@in_numpy(_interleave_slices)
+def _interleave(out: Any, evens: Any, odds: Any, pairs: int) -> None:
+    for at in range(pairs):
+        out[2 * at], out[2 * at + 1] = evens[at], odds[at]
+
+
+@kernel
+def _draw_normal(
+    out: Any, starts: Any, widths: Any, rows: int, stride: int, seeds: Any, skipped: int,
+    evens: Any, odds: Any, both: Any,
+) -> None:  # fmt: skip
+    for stream in range(len(seeds)):
+        state = first_state(seeds[stream])
+        used = skipped  # how many draws of the pair at `state` are already taken
+        for row in range(rows):
+            for done in range(0, widths[stream], _LONGEST_RUN):
+                count = min(_LONGEST_RUN, widths[stream] - done)
+                pairs = (used + count + 1) >> 1
+                for at in lanes(pairs):
+                    start = after_pairs(state, at)
+                    evens[at], odds[at] = next_double(start), next_double(after_doubles(start, 1))
+                for at in lanes(pairs):
+                    evens[at], odds[at] = box_muller(evens[at], odds[at])
+                _interleave(both, evens, odds, pairs)
+                run, drawn = advance(out, starts[stream] + row * stride + done), advance(both, used)
+                for at in lanes(count):
+                    run[at] = drawn[at]
+                state = after_pairs(state, (used + count) >> 1)
+                used = (used + count) & 1
+
+
+class Normal:
+    def draw(self, out: np.ndarray, layout: Layout, seeds: np.ndarray, skipped: int) -> None:
+        scratch = np.empty(LONGEST_RUN), np.empty(LONGEST_RUN), np.empty(2 * LONGEST_RUN)
+        run_in_lanes(_draw_normal, layout.seconds_in_numpy(1e-4), out, *layout[:4], seeds, skipped, *scratch)

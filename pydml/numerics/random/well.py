@@ -1,0 +1,67 @@
+"""The WELL1024a generator of Panneton, L'Ecuyer and Matsumoto, seeded as Apache Commons Math seeds it.
+
+Its state is an int64 array: a ring of 32 words, then the place in that ring.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from pydml.numerics.random.congruential import first_state, step
+from pydml.numerics.random.lanes import run_in_sequence
+from pydml.runtime.kernels import kernel
+
+WORDS = 32
+STATE_SIZE = WORDS + 1
+SECONDS_PER_WORD = 1e-6
+
+_WORD = 2**32 - 1
+_SIGN = 2**31
+
+
+def next_word(state: Any) -> Any:
+    at = state[WORDS]
+    before = (at + 31) & 31
+    near, middle, far, last = state[(at + 3) & 31], state[(at + 10) & 31], state[(at + 24) & 31], state[before]
+    one = state[at] ^ near ^ near >> 8
+    other = (far ^ far << 19 ^ middle ^ middle << 14) & _WORD
+    word = (last ^ last << 11 ^ one ^ one << 7 ^ other ^ other << 13) & _WORD
+    state[at] = one ^ other
+    state[before] = word
+    state[WORDS] = before
+    return word
+
+
+def next_fraction(state: Any) -> Any:
+    high = next_word(state) >> 6
+    return (high << 26 | next_word(state) >> 6) * 2.0**-52
+
+
+def restart(state: Any, seed: int) -> None:
+    state[0] = seed >> 32 & _WORD
+    state[1] = seed & _WORD
+    for at in range(2, WORDS):
+        signed = (state[at - 2] ^ _SIGN) - _SIGN
+        state[at] = (1812433253 * (signed ^ signed >> 30) + at) & _WORD
+    state[WORDS] = 0
+
+
+@kernel
+def _draw_longs(longs: Any, state: Any, seed: int) -> None:
+    source = first_state(seed)
+    for at in range(WORDS):
+        source = step(source)
+        state[at] = source >> 16
+    state[WORDS] = 0
+    for at in range(len(longs)):
+        high = (next_word(state) ^ _SIGN) - _SIGN
+        longs[at] = high << 32 | next_word(state)
+
+
+def block_seeds(seed: int, count: int) -> np.ndarray:
+    """The seeds of a matrix's first `count` blocks, row by row. java.util.Random(seed) fills the ring."""
+    seeds = np.empty(count, np.int64)
+    run_in_sequence(_draw_longs, 2 * SECONDS_PER_WORD * (count - 1), seeds, np.empty(STATE_SIZE, np.int64), seed)
+    return seeds
