@@ -1,0 +1,151 @@
+"""Frames as CSV."""
+
+from __future__ import annotations
+
+import re
+from itertools import chain, islice
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pydml.formats import columns, lines
+from pydml.formats.csv_matrix import MISSING
+from pydml.formats.csv_records import METADATA_ROWS, PADDING, Sheet, blank_rows, count_cells, load_sheets, separator
+from pydml.formats.description import Description
+from pydml.formats.targets import write_chunks
+from pydml.frames import arrays, schema
+from pydml.frames.arrays import STRING
+from pydml.frames.spelling import joined, matches
+from pydml.runtime.errors import DMLError
+from pydml.runtime.frame import ColumnMetadata, Frame
+from pydml.runtime.numerals import double_text
+from pydml.runtime.threads import run_tasks
+
+
+def read_frame(path: str, description: Description) -> Frame:
+    sheets, blank_lines = load_sheets(path, description)
+    width = sheets[-1].width
+    sheets = [sheet for sheet in sheets if sheet.width == width]
+    _require_plain_layout(sheets[0])
+    types = columns.declared_types(path, description, width)
+    parts = [_read_sheet(sheet, types) for sheet in sheets]
+    if width and (blanks := blank_rows(description, sum(len(part[0]) for part in parts), blank_lines)):
+        parts.append([_finish(sheets[-1], 0, arrays.from_strings([""] * blanks), types[0])])
+    header = sheets[0].header
+    whole = [columns.concatenated(pieces) for pieces in zip(*parts, strict=True)]
+    return Frame(whole, header and header.cells, _metadata(sheets[0]))
+
+
+def _require_plain_layout(sheet: Sheet) -> None:
+    """Any text is a valid cell, so a wrong separator or a title would otherwise pass unnoticed."""
+    if sheet.description.sep is None and (other := sheet.other_separator()):
+        rows = [record.cells for record in islice(sheet.records(), 20)]
+        split_numbers = all(re.fullmatch(r"(?s)([^,]|(?<=\d),(?=\d))*", ",".join(cells)) for cells in rows)
+        named_so = sheet.header is None or len(sheet.header.cells) == 1
+        if split_numbers and named_so and other != "|" and len(rows) + bool(sheet.header) > 1:
+            hint = f'pass sep="{other}", or sep="," if the file is right as it is'
+            raise sheet.text.error(sheet.start, f'the cells seem to be separated by "{other}", not by commas', hint)
+    if sheet.header and len(sheet.header.cells) != sheet.width:
+        cause = f"the header has {count_cells(len(sheet.header.cells))}, but the row below it has {sheet.width}"
+        raise sheet.text.error(sheet.header.start, cause, sheet.layout_hint())
+
+
+def _metadata(sheet: Sheet) -> list[ColumnMetadata] | None:
+    if not sheet.metadata:
+        return None
+    for record in sheet.metadata.values():
+        if len(record.cells) != sheet.width + 1:
+            raise sheet.text.error(record.start, f"{record.cells[0]} needs a value for each of {sheet.width} columns")
+    blank = [""] * sheet.width
+    missing, distinct = (sheet.metadata[key].cells[1:] if key in sheet.metadata else blank for key in METADATA_ROWS)
+    return list(map(columns.column_metadata, distinct, missing))
+
+
+def _read_sheet(sheet: Sheet, types: list[str]) -> list[pa.Array]:
+    raw = _split_with_arrow(sheet, types)
+    if raw is None:
+        rows = [record.cells for record in sheet.records()]
+        raw = [arrays.from_strings(cells[at] for cells in rows) for at in range(sheet.width)]
+    return run_tasks(lambda at: _finish(sheet, at, raw[at], types[at]), sheet.width)
+
+
+def _split_with_arrow(sheet: Sheet, types: list[str]) -> list[pa.Array] | None:
+    """Columns of trimmed text, or already of their types."""
+    given = sheet.description
+    table = None
+    if set(types) & set(schema.NUMERIC) and not (given.naStrings or given.dec or given.default):
+        table = sheet.table([schema.arrow_type(name) if name in schema.NUMERIC else STRING for name in types], [""])
+    if table is None and (table := sheet.table([STRING] * sheet.width)) is None:
+        return None
+    has_quotes = sheet.text.data.find(b'"', sheet.start) >= 0
+
+    def trimmed(at: int) -> pa.Array | None:
+        cells = columns.concatenated(table.column(at).chunks)
+        if cells.type != STRING:
+            return cells
+        bare = pc.ascii_trim(cells, PADDING)
+        # Arrow does not tell padding inside quotes from padding outside, nor notice quotes that pair up wrongly.
+        text = lines.bytes_of(cells)
+        return None if has_quotes and (len(text) != len(lines.bytes_of(bare)) or b"\n" in bytes(text)) else bare
+
+    raw = run_tasks(trimmed, sheet.width)
+    return None if any(cells is None for cells in raw) else raw
+
+
+def _finish(sheet: Sheet, at: int, cells: pa.Array, name: str) -> pa.Array:
+    """A column of its declared type, with its missing cells marked or filled."""
+    if cells.type != STRING:
+        return columns.without_gaps(cells)
+    given = sheet.description
+    empty = np.diff(lines.offsets_of(cells)) == 0
+    marks = (*(given.naStrings or ()), *(MISSING if name in schema.FLOATING else ()))
+    marked = columns.is_among(cells, marks) if marks else np.zeros_like(empty)
+    cells = arrays.keep_only(cells, ~(empty | marked))
+    if name in schema.FLOATING:
+        cells = columns.with_decimal_point(cells, given.dec)
+    if given.default and given.fill is not False:
+        cells = pc.coalesce(cells, arrays.text(double_text(given.default)))
+    elif name in schema.FLOATING and marked.any():
+        cells = pc.if_else(arrays.from_numpy(marked & ~empty), arrays.text("NaN"), cells)
+
+    def error_at(row: int, cause: str) -> DMLError:
+        record = next(islice(sheet.records(), row, None), None)
+        hint = "correct the schema, or list the cell in naStrings if it marks a missing value"
+        if row == 0 and not given.header:
+            hint = "if this line names the columns, pass header=TRUE"
+        return sheet.text.error(record.start if record else sheet.end, f"{cause}, in column {at + 1}", hint)
+
+    return columns.without_gaps(columns.typed(cells, name, error_at))
+
+
+def _escaped(cells: pa.Array, sep: str) -> pa.Array:
+    """Puts quotes round the cells that would not be read back the same without."""
+    risky = "".join(f"\\x{{{ord(c):x}}}" for c in sep)
+    # The first test looks at all the text at once, and most columns need no more.
+    if not re.search(b'[%b"\r\n \t\xef]' % re.escape(sep.encode()), lines.bytes_of(cells)):
+        return cells
+    needy = matches(cells, rf'[{risky}"\r\n]|^[ \t\x{{feff}}]|[ \t]$')
+    if not needy.any():
+        return cells
+    return pc.if_else(arrays.from_numpy(needy), joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
+
+
+def write_frame(frame: Frame, path: str, description: Description) -> Description:
+    rows, cols = frame.shape
+    sep = separator(description)
+    lines.require_apart_from_numbers(sep)
+    head = [list(frame.names)] if description.header else []
+    if frame.metadata:
+        head.append([METADATA_ROWS[0], *(entry.missing_value or "null" for entry in frame.metadata)])
+        head.append([METADATA_ROWS[1], *(str(entry.distinct) for entry in frame.metadata)])
+    head_text = "".join((sep.join(_escaped(arrays.from_strings(row), sep).to_pylist()) or '""') + "\n" for row in head)
+
+    def render(start: int, stop: int) -> pa.Array:
+        parts = [column[start:stop] for column in frame.columns]
+        cells = [_escaped(schema.as_text(p), sep) if schema.is_text(p) else lines.spell_column(p) for p in parts]
+        return pc.binary_join_element_wise(*cells, arrays.text(sep), null_handling="replace")
+
+    # Each column of a chunk costs a few calls, so chunks of a wide frame must not be short.
+    write_chunks(path, chain([head_text.encode()], lines.in_chunks(render, rows, rows * min(cols, 8))))
+    return description._replace(header=bool(description.header), sep=sep)

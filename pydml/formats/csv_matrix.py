@@ -1,0 +1,130 @@
+"""Matrices as CSV."""
+
+from __future__ import annotations
+
+import math
+import re
+from array import array
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from pydml.formats.csv_records import PADDING, Record, Sheet, blank_rows, load_sheets, separator
+from pydml.formats.description import Description
+from pydml.formats.scalars import number_in
+from pydml.formats.targets import write_chunks
+from pydml.runtime import memory
+from pydml.runtime.errors import DMLError
+from pydml.runtime.matrices import dense
+from pydml.runtime.threads import run_tasks
+from pydml.runtime.values import Dense, Matrix
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MISSING = ("NA", "N/A", "#N/A")  # as R and spreadsheets write it; NaN itself is a number
+LEAST_BYTES_FOR_ARROW = 1 << 18  # a smaller file is read sooner than Arrow is imported
+
+
+def read_matrix(path: str, description: Description) -> Matrix:
+    sheets, blank_lines = load_sheets(path, description)
+    parts = [_read_sheet(sheet) for sheet in sheets if sheet.width == sheets[-1].width]
+    if blanks := blank_rows(description, sum(map(len, parts)), blank_lines):
+        parts.append(np.full((blanks, sheets[-1].width), _marks(description).get("", math.nan)))
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _marks(description: Description) -> dict[str, float]:
+    """The cells that stand for something other than the number they spell."""
+    marks = {} if description.fill is False else {"": description.default or 0.0}
+    return marks | dict.fromkeys((*MISSING, *(description.naStrings or ())), math.nan)
+
+
+def _read_sheet(sheet: Sheet) -> Dense:
+    if len(sheet.text.data) >= LEAST_BYTES_FOR_ARROW and (X := _read_with_arrow(sheet)) is not None:
+        return X
+    marks, dec = _marks(sheet.description), sheet.description.dec or "."
+    swap = str.maketrans(dec[0] + ".", "." + dec[0])
+    values, rows = array("d"), 0
+    for record in sheet.records():
+        cells = record.cells
+        numbers = [marks[c] if c in marks else number_in(c if dec == "." else c.translate(swap)) for c in cells]
+        if None in numbers:
+            raise _not_a_number(sheet, record, numbers.index(None), first=not rows)
+        values.extend(numbers)  # type: ignore[arg-type]
+        rows += 1
+    return np.array(values).reshape(rows, sheet.width)
+
+
+def _not_a_number(sheet: Sheet, record: Record, column: int, first: bool) -> DMLError:
+    cell = record.cells[column]
+    if not cell:
+        return sheet.text.error(
+            record.start, f"column {column + 1} is empty", "fill=TRUE reads empty cells as `default`"
+        )
+    if re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell):
+        hint = 'if the comma is a decimal mark, pass dec=","; thousands separators must be removed'
+    elif layout := sheet.layout_hint():
+        hint = layout
+    elif first and not sheet.description.header and all(number_in(other) is None for other in record.cells):
+        hint = "if this line names the columns, pass header=TRUE"
+    else:
+        hint = f'if it marks a missing value, pass naStrings=["{cell[:60]}"]; data_type="frame" reads text'
+    return sheet.text.error(record.start, f"{cell[:60]!r} in column {column + 1} is not a number", hint)
+
+
+def _read_with_arrow(sheet: Sheet) -> Dense | None:
+    import pyarrow as pa
+
+    table = None
+    if not sheet.description.naStrings and not sheet.description.dec:
+        table = sheet.table([pa.float64()] * sheet.width, MISSING)
+    if table is None and (table := sheet.table([pa.string()] * sheet.width)) is None:
+        return None
+    batches = table.to_batches()
+    starts = np.cumsum([0, *map(len, batches)])
+    X = memory.empty(len(table), sheet.width)
+
+    def copy(at: int) -> None:
+        batch = batches[at]
+        parsed = batch.schema.types[0] == pa.float64()
+        cells = batch.to_tensor(null_to_nan=True) if parsed else _parse_batch(batch, sheet.description)
+        X[starts[at] : starts[at + 1]] = cells
+
+    try:
+        run_tasks(copy, len(batches))
+    except pa.ArrowInvalid:
+        return None
+    return X
+
+
+def _parse_batch(batch: pa.RecordBatch, description: Description) -> Dense:
+    import pyarrow as pa
+    import pyarrow.compute as pc
+
+    from pydml.formats.columns import with_decimal_point
+    from pydml.frames import arrays
+
+    marks = _marks(description)
+    cells = pc.ascii_trim(pa.concat_arrays(batch.columns), PADDING)
+    mark = arrays.to_numpy(pc.index_in(cells, value_set=arrays.from_strings(marks)), null=-1)
+    numbers = with_decimal_point(arrays.keep_only(cells, mark < 0), description.dec).cast(pa.float64())
+    values = np.where(mark < 0, arrays.to_numpy(numbers), np.array(list(marks.values()))[mark])
+    return values.reshape(batch.num_columns, len(batch)).T
+
+
+def write_matrix(X: Matrix, path: str, description: Description) -> Description:
+    from pydml.formats import lines
+
+    rows, cols = X.shape
+    sep, zero = separator(description), "" if description.sparse else "0"
+    lines.require_apart_from_numbers(sep)
+
+    def render(start: int, stop: int) -> pa.Array:
+        cells = lines.spell(dense(X[start:stop]).ravel(), zero)
+        return lines.join_runs(cells, np.arange(stop - start + 1) * cols, sep)
+
+    header = [sep.join(f"C{number + 1}" for number in range(cols)).encode() + b"\n"] if description.header else []
+    write_chunks(path, chain(header, lines.in_chunks(render, rows, rows * cols)))
+    return description._replace(header=bool(description.header), sep=sep)

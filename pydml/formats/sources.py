@@ -1,0 +1,71 @@
+"""Getting at the bytes of an input: a file, a gzipped file or a folder of parts."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import re
+from typing import NamedTuple
+
+from pydml.runtime.errors import DMLError
+
+
+def parts_of(path: str) -> list[str]:
+    """The file itself, or the files of a folder in order. Hadoop's markers and checksums are left out."""
+    if not os.path.isdir(path):
+        return [path]
+    names = [name for name in os.listdir(path) if not name.startswith(("_", ".")) and not name.endswith(".mtd")]
+    if not names:
+        raise DMLError(f"{path} is a folder with no data files in it")
+    names.sort(key=lambda name: re.sub(r"\d+", lambda number: number[0].zfill(20), name))
+    return [os.path.join(path, name) for name in names]
+
+
+def read_bytes(path: str, most: int = -1) -> bytes:
+    if not path.endswith(".gz"):
+        with open(path, "rb") as file:
+            return file.read(most)
+    import gzip
+    import zlib
+
+    try:
+        with gzip.open(path) as file:
+            return file.read(most)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as failure:
+        raise DMLError(f"{path} is damaged or is not a gzip file: {failure}") from None
+
+
+class Text(NamedTuple):
+    """The content of a text file, as UTF-8."""
+
+    path: str
+    data: bytes
+
+    def line_at(self, offset: int) -> int:
+        count = self.data.count
+        return 1 + count(b"\n", 0, offset) + count(b"\r", 0, offset) - count(b"\r\n", 0, offset)
+
+    def error(self, offset: int, cause: str, hint: str | None = None) -> DMLError:
+        """The error for a fault at a byte offset."""
+        return DMLError(f"{self.path}, line {self.line_at(offset)}: {cause}", hint=hint)
+
+
+def load_text(path: str, encoding: str | None = None) -> Text:
+    data = read_bytes(path)
+    if encoding or not data.isascii():
+        try:
+            data = data.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
+        except UnicodeDecodeError as failure:
+            hint = 'name its encoding, such as encoding="windows-1252" or encoding="utf-16"'
+            raise Text(path, data).error(failure.start, f"the file is not {encoding or 'UTF-8'} text", hint) from None
+        except (LookupError, ValueError):
+            raise DMLError(f"{encoding!r} is not an encoding of text") from None
+    return Text(path, data)
+
+
+def load_texts(path: str, encoding: str | None) -> list[Text]:
+    return [load_text(part, encoding) for part in parts_of(path)]
+
+
+def read_text(path: str, encoding: str | None = None) -> str:
+    return b"".join(text.data for text in load_texts(path, encoding)).decode()
