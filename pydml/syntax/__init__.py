@@ -1,0 +1,1 @@
+"""Text to syntax tree. Lark stays inside this package."""

@@ -1,0 +1,69 @@
+"""Parses DML text."""
+
+from __future__ import annotations
+
+import threading
+from functools import cache
+
+from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
+
+from pydml.resources import lark_parser
+from pydml.syntax import mistakes, nodes
+from pydml.syntax.builder import Builder
+from pydml.syntax.source import Source
+
+_parsing = threading.Lock()  # the builder belongs to the parser, and holds the script being parsed
+_builder = Builder()
+# These begin a construct only when the right token follows, and are ordinary names otherwise.
+_SOFT_KEYWORDS = {"AS": "NAME", "IMPLEMENTED": "IN", "SOURCE": "LPAR", "SETWD": "LPAR"}
+
+
+@cache
+def _parser() -> Lark:
+    return lark_parser("dml.lark", _builder, lexer="basic", keep_all_tokens=True)
+
+
+def parse(source: Source) -> nodes.Script:
+    with _parsing:
+        _builder.begin(source)
+        parser = _parser().parse_interactive("")
+        tokens: list[Token] = []
+        try:
+            tokens.extend(_parser().lex(source.text))
+        except UnexpectedCharacters as failure:
+            raise mistakes.bad_character(source, failure.pos_in_stream or 0, tokens) from None
+        _retype(tokens)
+        tokens.append(Token("$END", "", len(source.text), end_pos=len(source.text)))
+        for number, token in enumerate(tokens):
+            try:
+                script = parser.feed_token(token)
+            except UnexpectedToken as failure:
+                raise mistakes.bad_token(source, tokens, number, failure.expected) from None
+        return script
+
+
+def _retype(tokens: list[Token]) -> None:
+    """Settles what one token of look-ahead cannot."""
+    open_brackets: list[int] = []
+    for number, token in enumerate(tokens):
+        following = tokens[number + 1] if number + 1 < len(tokens) else None
+        if token.type == "LSQB":
+            open_brackets.append(number)
+        elif token.type == "RSQB" and open_brackets:
+            opening = open_brackets.pop()
+            if not open_brackets and following in ("=", "<-") and not _indexes_a_target(tokens, opening):
+                tokens[opening].type = "TARGETS_OPEN"
+        elif token.type in _SOFT_KEYWORDS and (following is None or following.type != _SOFT_KEYWORDS[token.type]):
+            token.type = "NAME"
+
+
+def _indexes_a_target(tokens: list[Token], opening: int) -> bool:
+    """Whether the name before this bracket begins a statement. If it ends an expression, an operator precedes it."""
+    if opening == 0 or tokens[opening - 1].type != "NAME":
+        return False
+    if opening == 1:
+        return True
+    before = tokens[opening - 2]
+    return before.type in ("NAME", "INT", "DOUBLE", "STRING", "SCRIPT_ARGUMENT", "TRUE", "FALSE", "ELSE") or (
+        before in (")", "]", "{", "}", ";")
+    )
