@@ -1,0 +1,231 @@
+"""Convolution as matrix products: the windows over a cache-sized tile of the images become a matrix's columns.
+
+Tiles depend on the shapes alone and each product runs on one thread, so the thread count never changes a result.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from pydml.numerics.windows import Windows, for_each, split, unflatten
+from pydml.runtime import blas, memory
+from pydml.runtime.matrices import csr, is_dense, stored_rows
+from pydml.runtime.values import Dense, Matrix, Sparse
+
+T = TypeVar("T")
+
+TILE_CELLS = 1 << 18
+FEWEST_COLUMNS = 256  # BLAS repacks the filters for every product, and a narrower one does not repay that
+MOST_BLOCK_ROWS = 1024  # of the matrix of windows, where channels can be taken a block at a time
+ENOUGH_TASKS = 8
+LEAST_TASK_SECONDS = 3e-4
+SECONDS_PER_MULTIPLY = 5e-11
+SECONDS_PER_COPY = 5e-10
+SPARSE_DENSITY = 0.01  # above this, dense products win despite their zeros
+
+
+class Tile(NamedTuple):
+    images: slice
+    rows: slice  # of the result
+
+
+class Convolution:
+    def __init__(self, windows: Windows, filters: int) -> None:
+        self.windows = windows
+        self.filters = filters
+        self.depth = windows.channels * windows.area
+        per_stop = self.depth * filters * SECONDS_PER_MULTIPLY + (self.depth + filters) * SECONDS_PER_COPY
+        self.seconds = windows.images * windows.stops * per_stop
+
+    def forward(self, X: Matrix, W: Dense) -> Dense:
+        images, channels, _, across = self.windows
+        out = memory.empty(images, self.filters * self.windows.stops)
+        responses = out.reshape(images, self.filters, self.windows.stops)
+        if _is_very_sparse(X):
+            weights = np.ascontiguousarray(W.T)
+
+            def convolve_sparse(group: slice) -> None:
+                product = self._sparse_windows(X[group]) @ weights
+                responses[group] = product.reshape(-1, self.windows.stops, self.filters).transpose(0, 2, 1)
+
+            for_each(self._sparse_groups(X), convolve_sparse, out.size * SECONDS_PER_COPY)
+            return out
+
+        def convolve(task: tuple[Tile, slice]) -> None:
+            tile, filters = task
+            target = responses[tile.images, filters, tile.rows.start * across.stops : tile.rows.stop * across.stops]
+            count, _, stops = target.shape
+            columns = self._gather(X, tile, slice(0, channels))
+            if count == 1 or stops >= min(FEWEST_COLUMNS // 2, 4 * self.depth):
+                np.matmul(W[filters], columns.reshape(self.depth, count, stops).transpose(1, 0, 2), out=target)
+            else:
+                target[...] = _product(W[filters], columns).reshape(-1, count, stops).transpose(1, 0, 2)
+
+        tiles = self._tiles(self.depth)
+        # Each block of filters gathers the windows anew, which is cheap only next to a tall product.
+        blocks = split(self.filters, max(128, self.filters // self._parts_wanted(len(tiles))))
+        self._run([(tile, block) for tile in tiles for block in blocks], convolve)
+        return out
+
+    def filter_gradient(self, X: Matrix, dout: Matrix) -> Dense:
+        if _is_very_sparse(X):
+            total = memory.zeros(self.depth, self.filters)
+            for group in self._sparse_groups(X):
+                gradient = self._by_filter(dout, Tile(group, slice(None)))
+                total += self._sparse_windows(X[group]).T @ gradient.T
+            return np.ascontiguousarray(total.T)
+        blocks, tiles = self._blocks_and_tiles()
+        if not tiles:
+            return memory.zeros(self.filters, self.depth)
+        runs = split(len(tiles), -(-len(tiles) // self._parts_wanted(len(blocks))))
+        sums = [memory.empty(self.filters, self.depth) for _ in runs]
+
+        def add_up(task: tuple[int, slice]) -> None:
+            run, channels = task
+            total = sums[run][:, self._weights_of(channels)]
+            for number, tile in enumerate(tiles[runs[run]]):
+                factors = self._by_filter(dout, tile), self._gather(X, tile, channels).T
+                if number:
+                    total += _product(*factors)
+                else:
+                    np.matmul(*factors, out=total)
+
+        self._run([(run, block) for run in range(len(runs)) for block in blocks], add_up)
+        for partial in sums[1:]:
+            sums[0] += partial
+        return sums[0]
+
+    def data_gradient(self, W: Dense, dout: Matrix) -> Dense:
+        images, channels, down, across = self.windows
+        dX = memory.zeros(images, channels * self.windows.pixels)
+        planes = dX.reshape(images, channels, down.size, across.size)
+
+        def spread(task: tuple[Tile, slice]) -> None:
+            tile, block = task
+            columns = _product(W[:, self._weights_of(block)].T, self._by_filter(dout, tile))
+            self._scatter(columns, tile.rows, planes[tile.images, block])
+
+        blocks, tiles = self._blocks_and_tiles()
+        # Neighbouring bands of rows add to the same cells, so they take turns.
+        bands = [tile.rows for tile in tiles if tile.images.start == 0]
+        thinnest = min((band.stop - band.start for band in bands), default=1)
+        turns = min(len(bands), 1 + -(-max(0, down.window - down.stride) // (thinnest * down.stride)))
+        for turn in range(turns):
+            due = [tile for number, tile in enumerate(tiles) if number % len(bands) % turns == turn]
+            self._run([(tile, block) for tile in due for block in blocks], spread)
+        return dX
+
+    def _run(self, tasks: Sequence[T], task: Callable[[T], Any]) -> None:
+        if self.seconds < LEAST_TASK_SECONDS / 100:  # far too small for BLAS to share out
+            for_each(tasks, task, self.seconds)
+            return
+        with blas.single_threaded():
+            for_each(tasks, task, self.seconds)
+
+    def _parts_wanted(self, tasks: int) -> int:
+        """Into how many parts to cut each of so many tasks, so that there are enough to share and none is tiny."""
+        return max(1, min(ENOUGH_TASKS, int(self.seconds / LEAST_TASK_SECONDS)) // max(1, tasks))
+
+    def _tiles(self, depth: int) -> list[Tile]:
+        """Groups of whole images, or bands of large ones, for windows of `depth` cells."""
+        images, _, down, across = self.windows
+        stops = self.windows.stops
+        columns = max(
+            FEWEST_COLUMNS, min(TILE_CELLS // max(depth, self.filters), images * stops // self._parts_wanted(1))
+        )
+        bands = split(down.stops, columns // across.stops)
+        return [Tile(group, band) for group in split(images, columns // stops) for band in bands]
+
+    def _blocks_and_tiles(self) -> tuple[list[slice], list[Tile]]:
+        """In the backward passes channels are independent, so the work is cut by them too."""
+        rows = min(self.depth, MOST_BLOCK_ROWS)
+        tiles = self._tiles(rows)
+        rows = min(rows, max(128, self.depth // self._parts_wanted(len(tiles))))
+        return split(self.windows.channels, rows // self.windows.area), tiles
+
+    def _weights_of(self, channels: slice) -> slice:
+        return slice(channels.start * self.windows.area, channels.stop * self.windows.area)
+
+    def _by_filter(self, dout: Matrix, tile: Tile) -> Dense:
+        """The tile's part of dout, with a row for each filter."""
+        part = unflatten(dout, tile.images, self.windows.down.stops, self.windows.across.stops)[:, :, tile.rows]
+        return part.transpose(1, 0, 2, 3).reshape(self.filters, -1)
+
+    def _strips(self, images: int, channels: int, rows: slice) -> tuple[Dense, Dense, slice]:
+        """Zeros for the padded rows under a band of the result, with a shifted copy for each column of the window.
+
+        Going through these, most cells move in runs as long as a whole image rather than one of its rows.
+        Also gives the part of them that is inside the image, and which of the image's rows that is.
+        """
+        _, _, down, across = self.windows
+        top = rows.start * down.stride - down.padding
+        height = (rows.stop - rows.start - 1) * down.stride + down.window
+        strips = _scratch(channels, across.window, images, height, across.stops)
+        strips.fill(0.0)
+        first = max(0, top)
+        last = max(first, min(down.size, top + height))
+        return strips, strips[:, :, :, first - top : last - top], slice(first, last)
+
+    def _gather(self, X: Matrix, tile: Tile, channels: slice) -> Dense:
+        """The matrix with a column for each window of the tile."""
+        _, _, down, across = self.windows
+        planes = unflatten(X, tile.images, down.size, across.size)[:, channels].transpose(1, 0, 2, 3)
+        depth, count = planes.shape[:2]
+        if self.windows.area == down.stride == across.stride == 1 and down.padding == across.padding == 0:
+            return planes[:, :, tile.rows].reshape(depth, -1)
+        strips, inside, rows = self._strips(count, depth, tile.rows)
+        for offset, stops, cells in across.taps():
+            inside[:, offset, :, :, stops] = planes[:, :, rows, cells]
+        shape = depth, down.window, across.window, count, tile.rows.stop - tile.rows.start, across.stops
+        channel, shift, image, row, cell = strips.strides
+        columns = _scratch(*shape)
+        columns[...] = np.ndarray(shape, buffer=strips, strides=(channel, row, shift, image, row * down.stride, cell))
+        return columns.reshape(depth * self.windows.area, -1)
+
+    def _scatter(self, columns: Dense, band: slice, planes: Dense) -> None:
+        """Adds each cell of `columns` to the cell of `planes` that _gather would take it from."""
+        _, _, down, across = self.windows
+        count, depth = planes.shape[:2]
+        height = band.stop - band.start
+        strips, inside, rows = self._strips(count, depth, band)
+        columns = columns.reshape(depth, down.window, across.window, count, height, across.stops)
+        for offset in range(down.window):
+            strips[:, :, :, offset : offset + (height - 1) * down.stride + 1 : down.stride] += columns[:, offset]
+        planes = planes.transpose(1, 0, 2, 3)
+        for offset, stops, cells in across.taps():
+            planes[:, :, rows, cells] += inside[:, offset, :, :, stops]
+
+    def _sparse_groups(self, X: Any) -> list[slice]:
+        cells = self.windows.stops * self.filters + self.windows.area * X.nnz // self.windows.images
+        return split(self.windows.images, max(TILE_CELLS, self.filters * self.depth) // cells)
+
+    def _sparse_windows(self, X: Any) -> Sparse:
+        """The matrix with a row for each window over the sparse images X."""
+        _, _, down, across = self.windows
+        channel, pixel = np.divmod(X.indices.astype(np.int64), self.windows.pixels)
+        y, x = np.divmod(pixel, across.size)
+        stop_y, missed_y = np.divmod(y[:, None] + down.padding - np.arange(down.window), down.stride)
+        stop_x, missed_x = np.divmod(x[:, None] + across.padding - np.arange(across.window), across.stride)
+        seen_y = (missed_y == 0) & (stop_y >= 0) & (stop_y < down.stops)
+        seen_x = (missed_x == 0) & (stop_x >= 0) & (stop_x < across.stops)
+        cell, dy, dx = np.nonzero(seen_y[:, :, None] & seen_x[:, None, :])
+        image = stored_rows(X).astype(np.int64)[cell]
+        rows = (image * down.stops + stop_y[cell, dy]) * across.stops + stop_x[cell, dx]
+        cols = (channel[cell] * down.window + dy) * across.window + dx
+        return csr((X.data[cell], (rows, cols)), shape=(X.shape[0] * self.windows.stops, self.depth))
+
+
+def _is_very_sparse(X: Any) -> bool:
+    return not is_dense(X) and X.nnz < SPARSE_DENSITY * X.shape[0] * X.shape[1]
+
+
+def _scratch(*shape: int) -> Dense:
+    return memory.empty(shape[0], math.prod(shape[1:])).reshape(shape)
+
+
+def _product(A: Dense, B: Dense) -> Dense:
+    return np.matmul(A, B, out=memory.empty(A.shape[0], B.shape[1]))
