@@ -95,6 +95,21 @@ def keep_only(column: pa.Array, kept: np.ndarray) -> pa.Array:
     return column if kept.all() else column.take(from_numpy(np.arange(len(column)), kept))
 
 
+def repeat(cells: pa.Array, rows: int) -> pa.Array:
+    """A column of `rows` copies of the one cell in `cells`."""
+    if cells.type not in _DTYPES:
+        require_text_fits(rows * (cells.nbytes - 4))
+    return pa.repeat(cells[0], rows)
+
+
+def concatenate(parts: list[pa.Array]) -> pa.Array:
+    try:
+        return pa.concat_arrays(parts)
+    except pa.ArrowInvalid:
+        require_text_fits(sum(part.nbytes for part in parts))
+        raise
+
+
 def require_text_fits(size: float) -> None:
     if size > MOST_TEXT_BYTES:
         raise DMLError(f"a column of a frame holds at most 2 GB of text, and this one needs {size / 1e9:.1f} GB")

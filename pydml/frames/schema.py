@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -56,11 +58,16 @@ def is_text(column: pa.Array) -> bool:
     return type_name(column) not in NUMERIC
 
 
-def common_type(first: str, second: str) -> str:
-    """The type that holds the values of both."""
-    if first in NUMERIC and second in NUMERIC:
-        return max(first, second, key=NUMERIC.index)
-    return first if first == second else "STRING"
+def unify(columns: Sequence[pa.Array]) -> list[pa.Array]:
+    """The columns in one type that holds the values of all."""
+    names = {type_name(column) for column in columns}
+    if len(names) == 1:
+        return list(columns)
+    common = max(names, key=NUMERIC.index) if names.issubset(NUMERIC) else "STRING"
+    wholes = (column for column in columns if type_name(column) in INTEGRAL)
+    if common == "FP32" and any((np.abs(as_doubles(column)) > 2**24).any() for column in wholes):
+        common = "FP64"
+    return [convert(column, common) for column in columns]
 
 
 def from_arrow(column: pa.Array | pa.ChunkedArray) -> pa.Array:
@@ -107,8 +114,8 @@ def convert(column: pa.Array, name: str) -> pa.Array:
         )
         return strings.cast(kind)
     if target in FLOATING:
-        if source == "FP32":  # by way of its digits, so that 0.1 stays 0.1
-            column = column.cast(STRING)
+        if source == "FP32":
+            return spelling.widen_floats(column)
         return spelling.parse_numbers(as_text(column), kind) if is_text(column) else column.cast(kind, safe=False)
     return _to_whole(column, target)
 
@@ -121,7 +128,7 @@ def _to_whole(column: pa.Array, target: str) -> pa.Array:
         numbers = _parse_whole(column)
     values = arrays.to_numpy(numbers)
     if target == "BOOLEAN":
-        fits = (values == 0) | (values == 1) if is_text(column) else values == values
+        fits = (values == 0) | (values == 1)
     else:
         with np.errstate(invalid="ignore"):
             fits = values.astype(target.lower()) == values

@@ -57,13 +57,35 @@ def _scientific(spelled: pa.Array, values: np.ndarray) -> pa.Array:
     return joined(signs, pc.binary_replace_slice(digits, 1, 1, "."), "E", arrays.from_numpy(powers).cast(STRING))
 
 
+def widen_floats(column: pa.Array) -> pa.Array:
+    """FP32 as the doubles with the same digits, so that 0.1 stays 0.1."""
+    floats = arrays.to_numpy(column)
+    values = floats.astype(np.float64)
+    with np.errstate(all="ignore"):
+        # No two decimals of six digits share a float, so one that reads back the same is the shortest.
+        scale = _POWERS_OF_TEN[
+            np.fmin(np.fmax(5 - np.floor(np.log10(np.abs(values))), 0), 22).astype(int) - _LEAST_POWER
+        ]
+        rounded = np.rint(values * scale) / scale
+        longer = (rounded.astype(np.float32) != floats) | (np.abs(values) >= 1e6) | (np.abs(values) < 1e-17)
+    longer &= np.isfinite(values) & (values != 0)
+    if longer.any():
+        rounded[longer] = arrays.to_numpy(arrays.from_numpy(floats[longer]).cast(STRING).cast(pa.float64()))
+    return arrays.from_numpy(rounded, arrays.present(column) if column.null_count else None)
+
+
 def matches(strings: pa.Array, pattern: str) -> np.ndarray:
     """Which cells hold a match of the regular expression. Nulls do not."""
     return arrays.to_numpy(pc.match_substring_regex(strings, pattern))
 
 
+def filled(strings: pa.Array) -> np.ndarray:
+    """Which cells are neither null nor blank."""
+    return arrays.to_numpy(pc.binary_length(strings)) > 0
+
+
 def blank_to_null(strings: pa.Array) -> pa.Array:
-    return arrays.keep_only(strings, arrays.to_numpy(pc.binary_length(strings)) > 0)
+    return arrays.keep_only(strings, filled(strings))
 
 
 def parse_numbers(strings: pa.Array, arrow_type: pa.DataType) -> pa.Array:

@@ -1,0 +1,43 @@
+"""Doing the same job on every column of a frame."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from pydml.runtime.errors import DMLError
+from pydml.runtime.threads import run_ranges, run_tasks
+
+T = TypeVar("T")
+
+LEAST_ROWS_TO_SHARE = 10_000  # in shorter columns the time goes to Python, where threads only wait for each other
+ROWS_PER_TILE = 8192
+
+
+def each_column(task: Callable[[int], T], names: Sequence[str], rows: int) -> list[T]:
+    """[task(0), task(1) ...], on several threads if the columns are long. An error names its column."""
+
+    def named(at: int) -> T:
+        try:
+            return task(at)
+        except DMLError as error:
+            raise in_column(error, names, at) from None
+
+    return run_tasks(named, len(names), None if rows >= LEAST_ROWS_TO_SHARE else 1)
+
+
+def in_column(error: DMLError, names: Sequence[str], at: int) -> DMLError:
+    if error.location is not None:  # from a DML function, which has said where
+        return error
+    name = "" if names[at] == f"C{at + 1}" else f" ({names[at]})"
+    return DMLError(f"column {at + 1}{name}: {error.message}", hint=error.hint)
+
+
+def in_tiles(copy: Callable[[slice], None], rows: int, cols: int) -> None:
+    """Calls `copy` on runs of rows short enough to stay in the cache while one column after another is written."""
+
+    def run(start: int, stop: int) -> None:
+        for first in range(start, stop, ROWS_PER_TILE):
+            copy(slice(first, min(first + ROWS_PER_TILE, stop)))
+
+    run_ranges(run, rows, 4e-9 * rows * cols if rows >= LEAST_ROWS_TO_SHARE else 0)

@@ -1,0 +1,1 @@
+"""Feature transforms: from a frame and a spec to a matrix, and back."""
