@@ -5,15 +5,15 @@ Tiles depend on the shapes alone and each product runs on one thread, so the thr
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from pydml.numerics.windows import Windows, for_each, split, unflatten
+from pydml.numerics.unfolding import Patch
+from pydml.numerics.windows import Windows, for_each, split
 from pydml.runtime import blas, memory
-from pydml.runtime.matrices import csr, is_dense, stored_rows
+from pydml.runtime.matrices import csr, dense, is_dense, stored_rows
 from pydml.runtime.values import Dense, Matrix, Sparse
 
 T = TypeVar("T")
@@ -42,7 +42,7 @@ class Convolution:
         self.seconds = windows.images * windows.stops * per_stop
 
     def forward(self, X: Matrix, W: Dense) -> Dense:
-        images, channels, _, across = self.windows
+        images, channels, down, across = self.windows
         out = memory.empty(images, self.filters * self.windows.stops)
         responses = out.reshape(images, self.filters, self.windows.stops)
         if _is_very_sparse(X):
@@ -54,41 +54,45 @@ class Convolution:
 
             for_each(self._sparse_groups(X), convolve_sparse, out.size * SECONDS_PER_COPY)
             return out
+        planes = _planes(X, channels, down.size, across.size)
 
         def convolve(task: tuple[Tile, slice]) -> None:
             tile, filters = task
             target = responses[tile.images, filters, tile.rows.start * across.stops : tile.rows.stop * across.stops]
             count, _, stops = target.shape
-            columns = self._gather(X, tile, slice(0, channels))
+            columns = Patch(self.windows, planes[tile.images], slice(0, channels), tile.rows).unfold()
             if count == 1 or stops >= min(FEWEST_COLUMNS // 2, 4 * self.depth):
                 np.matmul(W[filters], columns.reshape(self.depth, count, stops).transpose(1, 0, 2), out=target)
             else:
                 target[...] = _product(W[filters], columns).reshape(-1, count, stops).transpose(1, 0, 2)
 
         tiles = self._tiles(self.depth)
-        # Each block of filters gathers the windows anew, which is cheap only next to a tall product.
+        # Each block of filters unfolds the windows anew, which is cheap only next to a tall product.
         blocks = split(self.filters, max(128, self.filters // self._parts_wanted(len(tiles))))
         self._run([(tile, block) for tile in tiles for block in blocks], convolve)
         return out
 
     def filter_gradient(self, X: Matrix, dout: Matrix) -> Dense:
+        _, channels, down, across = self.windows
+        gradients = _planes(dout, self.filters, down.stops, across.stops)
         if _is_very_sparse(X):
             total = memory.zeros(self.depth, self.filters)
             for group in self._sparse_groups(X):
-                gradient = self._by_filter(dout, Tile(group, slice(None)))
-                total += self._sparse_windows(X[group]).T @ gradient.T
+                total += self._sparse_windows(X[group]).T @ _by_filter(gradients[group]).T
             return np.ascontiguousarray(total.T)
         blocks, tiles = self._blocks_and_tiles()
         if not tiles:
             return memory.zeros(self.filters, self.depth)
+        planes = _planes(X, channels, down.size, across.size)
         runs = split(len(tiles), -(-len(tiles) // self._parts_wanted(len(blocks))))
         sums = [memory.empty(self.filters, self.depth) for _ in runs]
 
         def add_up(task: tuple[int, slice]) -> None:
-            run, channels = task
-            total = sums[run][:, self._weights_of(channels)]
-            for number, tile in enumerate(tiles[runs[run]]):
-                factors = self._by_filter(dout, tile), self._gather(X, tile, channels).T
+            run, block = task
+            total = sums[run][:, self._weights_of(block)]
+            for number, (group, band) in enumerate(tiles[runs[run]]):
+                columns = Patch(self.windows, planes[group], block, band).unfold()
+                factors = _by_filter(gradients[group, :, band]), columns.T
                 if number:
                     total += _product(*factors)
                 else:
@@ -101,13 +105,15 @@ class Convolution:
 
     def data_gradient(self, W: Dense, dout: Matrix) -> Dense:
         images, channels, down, across = self.windows
-        dX = memory.zeros(images, channels * self.windows.pixels)
+        dX = memory.empty(images, channels * self.windows.pixels)
+        dX.fill(0.0)
+        gradients = _planes(dout, self.filters, down.stops, across.stops)
         planes = dX.reshape(images, channels, down.size, across.size)
 
         def spread(task: tuple[Tile, slice]) -> None:
-            tile, block = task
-            columns = _product(W[:, self._weights_of(block)].T, self._by_filter(dout, tile))
-            self._scatter(columns, tile.rows, planes[tile.images, block])
+            (group, band), block = task
+            columns = _product(W[:, self._weights_of(block)].T, _by_filter(gradients[group, :, band]))
+            Patch(self.windows, planes[group], block, band).add(columns)
 
         blocks, tiles = self._blocks_and_tiles()
         # Neighbouring bands of rows add to the same cells, so they take turns.
@@ -150,55 +156,6 @@ class Convolution:
     def _weights_of(self, channels: slice) -> slice:
         return slice(channels.start * self.windows.area, channels.stop * self.windows.area)
 
-    def _by_filter(self, dout: Matrix, tile: Tile) -> Dense:
-        """The tile's part of dout, with a row for each filter."""
-        part = unflatten(dout, tile.images, self.windows.down.stops, self.windows.across.stops)[:, :, tile.rows]
-        return part.transpose(1, 0, 2, 3).reshape(self.filters, -1)
-
-    def _strips(self, images: int, channels: int, rows: slice) -> tuple[Dense, Dense, slice]:
-        """Zeros for the padded rows under a band of the result, with a shifted copy for each column of the window.
-
-        Going through these, most cells move in runs as long as a whole image rather than one of its rows.
-        Also gives the part of them that is inside the image, and which of the image's rows that is.
-        """
-        _, _, down, across = self.windows
-        top = rows.start * down.stride - down.padding
-        height = (rows.stop - rows.start - 1) * down.stride + down.window
-        strips = _scratch(channels, across.window, images, height, across.stops)
-        strips.fill(0.0)
-        first = max(0, top)
-        last = max(first, min(down.size, top + height))
-        return strips, strips[:, :, :, first - top : last - top], slice(first, last)
-
-    def _gather(self, X: Matrix, tile: Tile, channels: slice) -> Dense:
-        """The matrix with a column for each window of the tile."""
-        _, _, down, across = self.windows
-        planes = unflatten(X, tile.images, down.size, across.size)[:, channels].transpose(1, 0, 2, 3)
-        depth, count = planes.shape[:2]
-        if self.windows.area == down.stride == across.stride == 1 and down.padding == across.padding == 0:
-            return planes[:, :, tile.rows].reshape(depth, -1)
-        strips, inside, rows = self._strips(count, depth, tile.rows)
-        for offset, stops, cells in across.taps():
-            inside[:, offset, :, :, stops] = planes[:, :, rows, cells]
-        shape = depth, down.window, across.window, count, tile.rows.stop - tile.rows.start, across.stops
-        channel, shift, image, row, cell = strips.strides
-        columns = _scratch(*shape)
-        columns[...] = np.ndarray(shape, buffer=strips, strides=(channel, row, shift, image, row * down.stride, cell))
-        return columns.reshape(depth * self.windows.area, -1)
-
-    def _scatter(self, columns: Dense, band: slice, planes: Dense) -> None:
-        """Adds each cell of `columns` to the cell of `planes` that _gather would take it from."""
-        _, _, down, across = self.windows
-        count, depth = planes.shape[:2]
-        height = band.stop - band.start
-        strips, inside, rows = self._strips(count, depth, band)
-        columns = columns.reshape(depth, down.window, across.window, count, height, across.stops)
-        for offset in range(down.window):
-            strips[:, :, :, offset : offset + (height - 1) * down.stride + 1 : down.stride] += columns[:, offset]
-        planes = planes.transpose(1, 0, 2, 3)
-        for offset, stops, cells in across.taps():
-            planes[:, :, rows, cells] += inside[:, offset, :, :, stops]
-
     def _sparse_groups(self, X: Any) -> list[slice]:
         cells = self.windows.stops * self.filters + self.windows.area * X.nnz // self.windows.images
         return split(self.windows.images, max(TILE_CELLS, self.filters * self.depth) // cells)
@@ -223,8 +180,12 @@ def _is_very_sparse(X: Any) -> bool:
     return not is_dense(X) and X.nnz < SPARSE_DENSITY * X.shape[0] * X.shape[1]
 
 
-def _scratch(*shape: int) -> Dense:
-    return memory.empty(shape[0], math.prod(shape[1:])).reshape(shape)
+def _planes(X: Matrix, channels: int, height: int, width: int) -> Dense:
+    return np.ascontiguousarray(dense(X)).reshape(X.shape[0], channels, height, width)
+
+
+def _by_filter(gradients: Dense) -> Dense:
+    return gradients.swapaxes(0, 1).reshape(gradients.shape[1], -1)
 
 
 def _product(A: Dense, B: Dense) -> Dense:

@@ -6,8 +6,6 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from pydml.runtime import threads
-from pydml.runtime.matrices import dense
-from pydml.runtime.values import Dense, Matrix
 
 T = TypeVar("T")
 
@@ -53,12 +51,6 @@ class Windows(NamedTuple):
     @property
     def area(self) -> int:
         return self.down.window * self.across.window
-
-
-def unflatten(X: Matrix, images: slice, height: int, width: int) -> Dense:
-    """Some rows of X, indexed by image, channel, row and column."""
-    rows = dense(X[images])
-    return rows.reshape(len(rows), X.shape[1] // (height * width), height, width)
 
 
 def split(length: int, longest: int) -> list[slice]:

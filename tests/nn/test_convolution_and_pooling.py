@@ -88,7 +88,12 @@ def _tiling(request, monkeypatch):
         monkeypatch.setattr(pooling, "TILE_CELLS", 100)
 
 
-@pytest.mark.usefixtures("_tiling")
+@pytest.fixture(params=["NumPy", "compiled"])
+def _kernels(request, monkeypatch):
+    monkeypatch.setattr(Kernel, "pays", lambda *_: request.param == "compiled")
+
+
+@pytest.mark.usefixtures("_tiling", "_kernels")
 @pytest.mark.parametrize(
     ("store", "density"), [(np.array, 1), (np.asfortranarray, 1), (csr_array, 0.5), (csr_array, 0.008)]
 )
@@ -110,12 +115,10 @@ def test_convolution_and_its_gradients(layout, store, density):
         assert record_of(function).shape(*arguments, **layout.for_convolution()) == result.shape
 
 
-@pytest.mark.usefixtures("_tiling")
-@pytest.mark.parametrize("compiled", [False, True])
+@pytest.mark.usefixtures("_tiling", "_kernels")
 @pytest.mark.parametrize("store", [np.array, np.asfortranarray, csr_array])
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_pooling_and_its_gradients(layout, store, compiled, monkeypatch):
-    monkeypatch.setattr(Kernel, "pays", lambda *_: compiled)
+def test_pooling_and_its_gradients(layout, store):
     generator = np.random.default_rng(2)
     X = layout.draw(generator)
     windows = layout.windows(X, -np.inf)
@@ -149,17 +152,18 @@ def test_max_pooling_gives_the_same_bits_compiled_or_not(layout, monkeypatch):
     assert results[0] == results[1]
 
 
-def test_convolution_gives_the_same_bits_on_any_number_of_threads():
+def test_convolution_gives_the_same_bits_on_any_number_of_threads_compiled_or_not(monkeypatch):
     layout = Layout(3, 16, (40, 40), (3, 3), (1, 1), (1, 1), filters=16)
     generator = np.random.default_rng(4)
     X, W = generator.normal(size=(3, 16 * 1600)), generator.normal(size=(16, 144))
 
-    def passes(threads):
+    def passes(threads, compiled):
+        monkeypatch.setattr(Kernel, "pays", lambda *_: compiled)
         active_session.set(Session(threads=threads))
         calls = (conv2d, X, W), (conv2d_backward_filter, X, X), (conv2d_backward_data, W, X)
         return [function(*arguments, **layout.for_convolution()).tobytes() for function, *arguments in calls]
 
-    assert copy_context().run(passes, 1) == copy_context().run(passes, 3)
+    assert copy_context().run(passes, 1, False) == copy_context().run(passes, 3, True)
 
 
 def test_a_batch_may_be_empty():

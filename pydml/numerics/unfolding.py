@@ -1,0 +1,178 @@
+"""Copying the windows over some images into the columns of a matrix, and adding such columns back onto images.
+
+Both go through strips. A strip is what one column of the window passes over: the padded rows under a band of the
+result, at every stop across. Each row of the window then reads a strip in long runs, however narrow the image.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pydml.numerics.windows import Windows
+from pydml.runtime import memory
+from pydml.runtime.intrinsics import advance
+from pydml.runtime.kernels import kernel
+from pydml.runtime.values import Dense
+
+NUMPY_SECONDS_PER_CELL = 1e-9
+NUMPY_SECONDS_PER_CALL = 2e-5
+
+
+class Patch(NamedTuple):
+    """The windows of a band of rows of the result, over some channels of images that are indexed in four dimensions."""
+
+    windows: Windows
+    images: Dense
+    channels: slice
+    band: slice
+
+    def unfold(self) -> Dense:
+        """The matrix with a column for each window."""
+        _, _, down, across = self.windows
+        if self.windows.area == down.stride == across.stride == 1 and down.padding == across.padding == 0:
+            return self._planes()[:, :, self.band].reshape(self._shape()[0], -1)
+        shape = self._shape()
+        columns = memory.empty(math.prod(shape[:3]), math.prod(shape[3:]))
+        if not self._run(_unfold_kernel, columns):
+            strips, inside, planes = self._strips()
+            for offset, stops, cells in across.taps():
+                inside[:, offset, :, :, stops] = planes[..., cells]
+            channel, shift, image, row, cell = strips.strides
+            strides = channel, row, shift, image, row * down.stride, cell
+            columns.reshape(shape)[...] = np.ndarray(shape, buffer=strips, strides=strides)
+        return columns
+
+    def add(self, columns: Dense) -> None:
+        """Adds each cell of `columns` to the cell of the images that `unfold` would take it from."""
+        _, _, down, across = self.windows
+        if not self._run(_add_kernel, columns):
+            strips, inside, planes = self._strips()
+            reach = strips.shape[3] - down.window + 1
+            for offset, part in enumerate(columns.reshape(self._shape()).swapaxes(0, 1)):
+                strips[:, :, :, offset : offset + reach : down.stride] += part
+            for offset, stops, cells in across.taps():
+                planes[..., cells] += inside[:, offset, :, :, stops]
+
+    def _shape(self) -> tuple[int, ...]:
+        """The channel, row and column within a window, then the image, row and column at which it stops."""
+        _, _, down, across = self.windows
+        channels, rows = self.channels.stop - self.channels.start, self.band.stop - self.band.start
+        return channels, down.window, across.window, len(self.images), rows, across.stops
+
+    def _planes(self) -> Dense:
+        return self.images[:, self.channels].swapaxes(0, 1)
+
+    def _extent(self) -> tuple[int, int]:
+        """The row of the image at which a strip starts, negative in the padding, and the strip's height."""
+        _, window, stride, padding = self.windows.down
+        return self.band.start * stride - padding, (self.band.stop - self.band.start - 1) * stride + window
+
+    def _strips(self) -> tuple[Dense, Dense, Dense]:
+        """Zeros for all the strips, their rows that are inside the images, and those rows of the images."""
+        channels, _, shifts, images, _, stops = self._shape()
+        top, height = self._extent()
+        strips = memory.zeros(channels * shifts, images * height * stops).reshape(channels, shifts, images, height, -1)
+        first = max(0, top)
+        last = max(first, min(self.windows.down.size, top + height))
+        return strips, strips[:, :, :, first - top : last - top], self._planes()[:, :, first:last]
+
+    def _run(self, compiled: Any, columns: Dense) -> bool:
+        """Runs a kernel if that pays."""
+        _, _, down, across = self.windows
+        top, height = self._extent()
+        strip = np.empty((height, across.stops))
+        arguments = columns, self.images, strip, self.channels.start, top, down.window, down.stride, *across[1:]
+        if not compiled.pays(NUMPY_SECONDS_PER_CALL + columns.size * NUMPY_SECONDS_PER_CELL, *arguments):
+            return False
+        compiled(*arguments)
+        return True
+
+
+def _stops_inside(shift: int, stride: int, size: int, stops: int) -> tuple[int, int]:
+    """The first stop at which the cell `shift` further on is inside the image, and how many such stops there are."""
+    first = max(0, -(shift // stride))
+    return first, min(stops, (size - 1 - shift) // stride + 1) - first
+
+
+def _move(target: Any, target_step: int, source: Any, source_step: int, count: int, adding: bool) -> None:
+    if target_step == 1 and source_step == 1:  # only this loop vectorises
+        for at in range(count):
+            target[at] = target[at] + source[at] if adding else source[at]
+    else:
+        for at in range(count):
+            value = source[at * source_step]
+            target[at * target_step] = target[at * target_step] + value if adding else value
+
+
+def _clear(cells: Any, count: int) -> None:
+    for at in range(count):
+        cells[at] = 0.0
+
+
+@kernel
+def _unfold_kernel(
+    columns: Dense,
+    images: Dense,
+    strip: Dense,
+    first_channel: int,
+    top: int,
+    high: int,
+    down: int,
+    wide: int,
+    across: int,
+    beside: int,
+) -> None:
+    count, _, height, width = images.shape
+    span, stops = strip.shape
+    rows = (span - high) // down + 1
+    runs, run = (1, rows * stops) if down == 1 else (rows, stops)
+    cells = advance(strip[0], 0)
+    for shift in range(wide):
+        first, inside = _stops_inside(shift - beside, across, width, stops)
+        _clear(cells, span * stops)
+        for channel in range(columns.shape[0] // (high * wide)):
+            for image in range(count):
+                plane = advance(images[image, first_channel + channel, 0], first * across + shift - beside)
+                for y in range(max(0, top), min(height, top + span)):
+                    _move(
+                        advance(cells, (y - top) * stops + first), 1, advance(plane, y * width), across, inside, False
+                    )
+                for offset in range(high):
+                    line = advance(columns[(channel * high + offset) * wide + shift], image * rows * stops)
+                    for y in range(runs):
+                        _move(advance(line, y * stops), 1, advance(cells, (offset + y * down) * stops), 1, run, False)
+
+
+@kernel
+def _add_kernel(
+    columns: Dense,
+    images: Dense,
+    strip: Dense,
+    first_channel: int,
+    top: int,
+    high: int,
+    down: int,
+    wide: int,
+    across: int,
+    beside: int,
+) -> None:
+    count, _, height, width = images.shape
+    span, stops = strip.shape
+    rows = (span - high) // down + 1
+    runs, run = (1, rows * stops) if down == 1 else (rows, stops)
+    cells = advance(strip[0], 0)
+    for channel in range(columns.shape[0] // (high * wide)):
+        for shift in range(wide):
+            first, inside = _stops_inside(shift - beside, across, width, stops)
+            for image in range(count):
+                _clear(cells, span * stops)
+                for offset in range(high):
+                    line = advance(columns[(channel * high + offset) * wide + shift], image * rows * stops)
+                    for y in range(runs):
+                        _move(advance(cells, (offset + y * down) * stops), 1, advance(line, y * stops), 1, run, True)
+                plane = advance(images[image, first_channel + channel, 0], first * across + shift - beside)
+                for y in range(max(0, top), min(height, top + span)):
+                    _move(advance(plane, y * width), across, advance(cells, (y - top) * stops + first), 1, inside, True)
