@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from pydml.builtins.registry import Effect, builtin
 from pydml.runtime import matrices, memory
 from pydml.runtime.errors import DMLError, did_you_mean
@@ -20,7 +18,7 @@ if TYPE_CHECKING:
 NO_SEED = -1
 LONGEST_SIDE = 2**31 - 1
 LARGEST_POISSON_MEAN = 1e18
-PDFS = ("uniform", "normal", "poisson")
+PDFS = ("uniform", "normal", "poisson", "cb_uniform", "cb_normal")
 
 
 @builtin("rand", "Rand", effect=Effect.RANDOM, fresh=True)
@@ -37,13 +35,12 @@ def rand(
     """A random matrix: "uniform" from min to max, standard "normal", or "poisson" with mean lambda.
 
     Each cell is drawn with probability `sparsity`, and is otherwise zero. Any seed but -1 always gives the same cells.
+    "cb_uniform" (from 0 to 1) and "cb_normal" use a counter-based generator.
 
     dml> print(toString(rand(rows=1, cols=3, seed=42)))
     0.151 0.593 0.393
     """
-    from pydml.numerics.random import blocks
-
-    return blocks.generate(plan_rand(rows, cols, min, max, sparsity, pdf, seed, lambda_))
+    return plan_rand(rows, cols, min, max, sparsity, pdf, seed, lambda_).generate()
 
 
 def plan_rand(
@@ -62,7 +59,7 @@ def plan_rand(
         )
     seeded = seed != NO_SEED
     distribution = _distribution(pdf, low, high, mean, seeded)
-    return RandomMatrix(rows, cols, distribution, sparsity, seed if seeded else _new_seed(), own_patterns=not seeded)
+    return RandomMatrix(rows, cols, distribution, sparsity, seed if seeded else _new_seed(), seeded)
 
 
 def _new_seed() -> int:
@@ -80,11 +77,15 @@ def _distribution(pdf: str, low: float, high: float, mean: float, seeded: bool) 
 
             return Normal()
         case "poisson":
-            from pydml.numerics.random.poisson import LARGEST_SEEDED_MEAN, Poisson, QuickPoisson
+            from pydml.numerics.random.poisson import Poisson
 
             if not 0 < mean <= LARGEST_POISSON_MEAN:
                 raise DMLError(f"the lambda of rand must be above 0 and at most 1e18, not {double_text(mean)}")
-            return Poisson(float(mean)) if seeded and mean <= LARGEST_SEEDED_MEAN else QuickPoisson(mean)
+            return Poisson(float(mean), seeded)
+        case "cb_uniform" | "cb_normal" as name:
+            from pydml.numerics.random.philox import Philox
+
+            return Philox(normal=name == "cb_normal")
     raise DMLError(
         f"the pdf of rand must be one of {', '.join(PDFS)}, not {describe(pdf)}", hint=did_you_mean(pdf, PDFS)
     )
@@ -116,9 +117,8 @@ def sample(range: int, size: int, replace: bool | int = False, seed: int | None 
     if size == 0:
         return result
     column = result.reshape(-1)
-    if seed == NO_SEED or (range > samples.LARGEST_RESERVOIR_POPULATION and not replace):
-        generator = np.random.default_rng(_new_seed() if seed == NO_SEED else seed % 2**64)
-        column[:] = generator.choice(range, size, bool(replace)) + 1
+    if seed == NO_SEED:
+        samples.freely(column, range, bool(replace), _new_seed())
     elif replace:
         samples.with_replacement(column, range, seed)
     else:

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydml.numerics.random import well
+from pydml.numerics.random.congruential import first_state, next_double
 from pydml.numerics.random.distributions import Distribution, Layout, Uniform
 from pydml.numerics.random.lanes import lanes, run_in_lanes
+from pydml.numerics.random.unseeded import generator_from
 from pydml.runtime import matrices, memory, threads
 from pydml.runtime.intrinsics import advance
 from pydml.runtime.kernels import kernel
@@ -24,13 +26,14 @@ BLOCK = 1000
 _DRAWS_PER_BATCH = 1 << 18
 _DRAWS_TO_START_A_BLOCK = 32
 _LEAST_DRAWS_TO_SHARE = 1 << 18
+_MOST_CELLS_DRAWN_FREELY = 1 << 14
+_CORNER = np.zeros(1, np.int64)
 
 
 class RandomMatrix(NamedTuple):
     """All that decides the cells of a random matrix.
 
-    SystemDS's way to seed the second stream gives many blocks of normal or Poisson values the same zeros.
-    With `own_patterns`, for draws that need not match its own, the zeros owe nothing to the values.
+    `seeded` says that the program gave the seed, and so expects SystemDS's cells.
     """
 
     rows: int
@@ -38,13 +41,16 @@ class RandomMatrix(NamedTuple):
     distribution: Distribution
     sparsity: float
     seed: int
-    own_patterns: bool = False
+    seeded: bool = True
 
     @property
     def constant(self) -> float | None:
         """The value of every chosen cell, if they are all the same."""
         distribution = self.distribution
         return distribution.low if isinstance(distribution, Uniform) and distribution.span == 0 else None
+
+    def generate(self) -> Matrix:
+        return generate_row_blocks(self, 0, _blocks_across(self.rows))
 
 
 class _Batch(NamedTuple):
@@ -56,14 +62,10 @@ class _Batch(NamedTuple):
     lefts: np.ndarray
     seeds: np.ndarray
 
-    def layout(self, cols: int) -> Layout:
+    def layout(self, cols: int, origin: int) -> Layout:
         rows, width = (1, self.height * cols) if self.width == cols else (self.height, self.width)
         count = len(self.seeds)
-        return Layout(self.tops * cols + self.lefts, np.full(count, width), rows, cols, count * rows * width)
-
-
-def generate(matrix: RandomMatrix) -> Matrix:
-    return generate_row_blocks(matrix, 0, _blocks_across(matrix.rows))
+        return Layout(self.tops * cols + self.lefts, np.full(count, width), rows, cols, count * rows * width, origin)
 
 
 def generate_row_blocks(matrix: RandomMatrix, start: int, stop: int) -> Matrix:
@@ -83,9 +85,17 @@ def generate_row_blocks(matrix: RandomMatrix, start: int, stop: int) -> Matrix:
         cells = [np.concatenate(column) for column in zip(*parts, strict=True)]
         parts.clear()
         return matrices.from_cells(rows, cols, *cells)
+    if not matrix.seeded and matrix.rows <= BLOCK and rows * cols <= _MOST_CELLS_DRAWN_FREELY:
+        return _draw_freely(matrix)
     result = memory.empty(rows, cols)
-    _for_each_batch(matrix, start, rows, rows * cols, lambda batch: _fill(result, matrix, batch))
+    _for_each_batch(matrix, start, rows, rows * cols, lambda batch: _fill(result, start, matrix, batch))
     return result
+
+
+def _draw_freely(matrix: RandomMatrix) -> Dense:
+    generator, shape = generator_from(matrix.seed), (matrix.rows, matrix.cols)
+    values = matrix.distribution.draw_freely(generator, shape)
+    return values if matrix.sparsity == 1 else np.where(generator.random(shape) < matrix.sparsity, values, 0.0)
 
 
 def _blocks_across(length: int) -> int:
@@ -105,6 +115,9 @@ def _batches(matrix: RandomMatrix, start: int, rows: int, draws_per_cell: float)
     """Covers `rows` rows from block `start` on. The blocks of any one row come from left to right."""
     across = _blocks_across(matrix.cols)
     seeds = well.block_seeds(matrix.seed, (start + _blocks_across(rows)) * across).reshape(-1, across)[start:]
+    if seeds.size == 1:
+        yield _Batch(rows, matrix.cols, _CORNER, _CORNER, seeds[0])
+        return
     for top, down, height in _stretches(rows):
         for left, along, width in _stretches(matrix.cols):
             block_rows, block_cols = np.divmod(np.arange(down * along), along)
@@ -129,11 +142,12 @@ def _for_each_batch(
 
 
 def _pattern_seeds(matrix: RandomMatrix, batch: _Batch) -> np.ndarray:
-    if matrix.own_patterns:
+    if not matrix.seeded:  # SystemDS's way gives many blocks of normal or Poisson values the same zeros
         return batch.seeds >> 16 ^ batch.seeds << 24
+    if isinstance(matrix.distribution, Uniform):
+        return (next_double(first_state(batch.seeds)) * 2.0**63).astype(np.int64)  # type: ignore[no-any-return]
     firsts = np.empty(len(batch.seeds))
-    source = Uniform() if isinstance(matrix.distribution, Uniform) else matrix.distribution
-    source.draw(firsts, Layout.end_to_end(np.ones(len(firsts), np.int64)), batch.seeds, 0)
+    matrix.distribution.draw(firsts, Layout.end_to_end(np.ones(len(firsts), np.int64)), batch.seeds, 0)
     inside = np.abs(firsts) < 1  # Java's cast to long saturates
     return np.where(firsts >= 1, 2**63 - 1, (np.where(inside, firsts, -1.0) * 2.0**63).astype(np.int64))
 
@@ -174,8 +188,8 @@ def _scatter(out: Any, starts: Any, counts: Any, places: Any, values: Any, width
         done += counts[block]
 
 
-def _fill(result: Dense, matrix: RandomMatrix, batch: _Batch) -> None:
-    out, layout = result.reshape(-1), batch.layout(matrix.cols)
+def _fill(result: Dense, first_block: int, matrix: RandomMatrix, batch: _Batch) -> None:
+    out, layout = result.reshape(-1), batch.layout(matrix.cols, first_block * BLOCK * matrix.cols)
     if matrix.sparsity == 1:
         matrix.distribution.draw(out, layout, batch.seeds, 1)
         return

@@ -1,6 +1,7 @@
 """The 48-bit linear congruential generator of java.util.Random.
 
 Any number of its steps is one multiplication and one addition, so a table of those yields a run of draws at once.
+A state here is one step ahead of Java's: it holds the bits that are drawn next.
 """
 
 from __future__ import annotations
@@ -9,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pydml.runtime.intrinsics import double_of
+from pydml.runtime.intrinsics import advance, double_of
 
 MULTIPLIER = 0x5DEECE66D
 INCREMENT = 11
@@ -33,26 +34,24 @@ _FACTORS, _OFFSETS = _leaps(2)
 _PAIR_FACTORS, _PAIR_OFFSETS = _leaps(4)
 
 
-def first_state(seed: Any) -> Any:
-    return (seed ^ MULTIPLIER) & MASK
-
-
 def step(state: Any) -> Any:
     return (state * MULTIPLIER & MASK) + INCREMENT & MASK
 
 
+def first_state(seed: Any) -> Any:
+    return step((seed ^ MULTIPLIER) & MASK)
+
+
 def after_doubles(state: Any, count: Any) -> Any:
     """The state once `count` doubles or longs are drawn, each of which takes two steps."""
-    return (_FACTORS[count] * state & MASK) + _OFFSETS[count] & MASK
+    return (advance(_FACTORS, 0)[count] * state & MASK) + advance(_OFFSETS, 0)[count] & MASK
 
 
 def after_pairs(state: Any, count: Any) -> Any:
-    return (_PAIR_FACTORS[count] * state & MASK) + _PAIR_OFFSETS[count] & MASK
+    return (advance(_PAIR_FACTORS, 0)[count] * state & MASK) + advance(_PAIR_OFFSETS, 0)[count] & MASK
 
 
 def next_double(state: Any) -> Any:
-    """26 bits of the next state, then 27 of the one after it, as a fraction."""
-    high = step(state)
-    low = step(high)
+    """26 bits of this state, then 27 of the next, as a fraction."""
     # AVX2 cannot convert 64-bit integers, so the bits are laid into the fractions of 1 and 0.5.
-    return (double_of(high >> 22 << 26 | _BITS_OF_ONE) - 1.5) + double_of(low >> 21 | _BITS_OF_HALF)
+    return (double_of(state >> 22 << 26 | _BITS_OF_ONE) - 1.5) + double_of(step(state) >> 21 | _BITS_OF_HALF)

@@ -20,6 +20,7 @@ class Layout(NamedTuple):
     rows: int
     stride: int
     draws: int
+    origin: int = 0  # the cells of the whole matrix that come before the array
 
     @staticmethod
     def end_to_end(counts: np.ndarray) -> Layout:
@@ -38,6 +39,9 @@ class Layout(NamedTuple):
 class Distribution(Protocol):
     def draw(self, out: np.ndarray, layout: Layout, seeds: np.ndarray, skipped: int) -> None:
         """Fills `out` from one stream for each seed, leaving out its first `skipped` draws (0 or 1)."""
+
+    def draw_freely(self, generator: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+        """Other values of the same distribution, which is quicker when there are few."""
 
 
 @kernel
@@ -66,3 +70,7 @@ class Uniform(NamedTuple):
 
     def draw(self, out: np.ndarray, layout: Layout, seeds: np.ndarray, skipped: int) -> None:
         run_in_lanes(_draw_uniform, layout.seconds_in_numpy(2.5e-5), out, *layout[:4], seeds, skipped, *self)
+
+    def draw_freely(self, generator: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+        fractions = generator.random(shape)
+        return fractions if self.low == 0 and self.span == 1 else self.low + self.span * fractions

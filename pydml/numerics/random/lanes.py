@@ -54,4 +54,4 @@ def run_in_sequence(kernel: Kernel, seconds: float, *args: Any) -> int:
     """Runs a kernel that takes one number at a time: compiled, or on Python's own numbers in about `seconds`."""
     if kernel.pays(seconds, *args):
         return kernel(*args)
-    return kernel.plain(*[arg.data if type(arg) is np.ndarray else arg for arg in args])  # type: ignore[no-any-return]
+    return kernel.plain(*[arg.data if type(arg) is np.ndarray else arg for arg in args])

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pydml.numerics.random.congruential import LONGEST_RUN, after_doubles, after_pairs, first_state, next_double
+from pydml.numerics.random.congruential import LONGEST_RUN, after_pairs, first_state, next_double, step
 from pydml.numerics.random.distributions import Layout
 from pydml.numerics.random.elementary import log, sine_and_cosine
 from pydml.numerics.random.lanes import in_numpy, lanes, run_in_lanes
@@ -17,11 +17,14 @@ from pydml.runtime.kernels import kernel
 _LONGEST_RUN = 2 * LONGEST_RUN - 2  # leaves room for a run that starts and ends inside a pair
 
 
-def box_muller(first: Any, second: Any) -> tuple[Any, Any]:
-    """Two independent normal draws from two uniform ones."""
-    radius = np.sqrt(-2.0 * log(first))
-    sine, cosine = sine_and_cosine(tau * second)
-    return radius * cosine, radius * sine
+def radius(fraction: Any) -> Any:
+    return np.sqrt(-2.0 * log(fraction))
+
+
+def turn(length: Any, fraction: Any) -> tuple[Any, Any]:
+    """The point at this distance from the origin, this fraction of the way round it."""
+    sine, cosine = sine_and_cosine(tau * fraction)
+    return length * cosine, length * sine
 
 
 def _interleave_slices(out: Any, evens: Any, odds: Any, pairs: int) -> None:
@@ -37,8 +40,9 @@ def _interleave(out: Any, evens: Any, odds: Any, pairs: int) -> None:
 @kernel
 def _draw_normal(
     out: Any, starts: Any, widths: Any, rows: int, stride: int, seeds: Any, skipped: int,
-    evens: Any, odds: Any, both: Any,
+    scratch: Any,
 ) -> None:  # fmt: skip
+    firsts, seconds, both = advance(scratch, 0), advance(scratch, LONGEST_RUN), advance(scratch, 2 * LONGEST_RUN)
     for stream in range(len(seeds)):
         state = first_state(seeds[stream])
         used = skipped  # how many draws of the pair at `state` are already taken
@@ -48,10 +52,13 @@ def _draw_normal(
                 pairs = (used + count + 1) >> 1
                 for at in lanes(pairs):
                     start = after_pairs(state, at)
-                    evens[at], odds[at] = next_double(start), next_double(after_doubles(start, 1))
+                    firsts[at], seconds[at] = next_double(start), next_double(step(step(start)))
+                # Short loops keep their constants in registers, and let the processor overlap their rounds.
                 for at in lanes(pairs):
-                    evens[at], odds[at] = box_muller(evens[at], odds[at])
-                _interleave(both, evens, odds, pairs)
+                    firsts[at] = radius(firsts[at])
+                for at in lanes(pairs):
+                    firsts[at], seconds[at] = turn(firsts[at], seconds[at])
+                _interleave(both, firsts, seconds, pairs)
                 run, drawn = advance(out, starts[stream] + row * stride + done), advance(both, used)
                 for at in lanes(count):
                     run[at] = drawn[at]
@@ -61,5 +68,8 @@ def _draw_normal(
 
 class Normal:
     def draw(self, out: np.ndarray, layout: Layout, seeds: np.ndarray, skipped: int) -> None:
-        scratch = np.empty(LONGEST_RUN), np.empty(LONGEST_RUN), np.empty(2 * LONGEST_RUN)
-        run_in_lanes(_draw_normal, layout.seconds_in_numpy(1e-4), out, *layout[:4], seeds, skipped, *scratch)
+        scratch = np.empty(4 * LONGEST_RUN)
+        run_in_lanes(_draw_normal, layout.seconds_in_numpy(1e-4), out, *layout[:4], seeds, skipped, scratch)
+
+    def draw_freely(self, generator: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+        return generator.standard_normal(shape)

@@ -49,9 +49,9 @@ def _walk(places: Any, gaps: Any, count: int, place: int, size: int) -> int:
 
 
 @kernel
-def _draw_gaps(places: Any, counts: Any, seeds: Any, size: int, sparsity: float, log_miss: float, gaps: Any) -> int:
+def _draw_gaps(places: Any, counts: Any, seeds: Any, size: int, sparsity: float, log_miss: float, scratch: Any) -> int:
     """The number of places, or -1 if there is no room for them."""
-    found = 0
+    found, gaps = 0, advance(scratch, 0)
     for block in range(len(seeds)):
         state, place, first = first_state(seeds[block]), -1, found
         while True:

@@ -10,11 +10,11 @@ import numpy as np
 from pydml.numerics.random import well
 from pydml.numerics.random.distributions import Layout
 from pydml.numerics.random.lanes import run_in_sequence
+from pydml.numerics.random.unseeded import generator_from
 from pydml.numerics.random.well import next_fraction, restart
 from pydml.runtime.kernels import kernel
 
-LARGEST_SEEDED_MEAN = 2.0**30  # beyond it, SystemDS's 32-bit counts are near overflowing
-
+_LARGEST_SEEDED_MEAN = 2.0**30  # beyond it, SystemDS's 32-bit counts are near overflowing
 _LEAST_MEAN_FOR_REJECTION = 40
 _LOG_TWO = math.log(2)
 # This kernel takes about as long to compile as ten others, so it must save that much more.
@@ -128,9 +128,16 @@ def _proposals(mean: float) -> tuple[float, float, float]:
 
 
 class Poisson(NamedTuple):
+    """Where there are no draws of SystemDS's to repeat, NumPy's are quicker and need no compiling."""
+
     mean: float
+    seeded: bool
 
     def draw(self, out: np.ndarray, layout: Layout, seeds: np.ndarray, skipped: int) -> None:
+        if not self.seeded or self.mean > _LARGEST_SEEDED_MEAN:
+            for start, width, seed in zip(layout.starts, layout.widths, seeds.tolist(), strict=True):
+                layout.window(out, start, width)[:] = self.draw_freely(generator_from(seed), (layout.rows, width))
+            return
         large = float(math.floor(self.mean)) if self.mean >= _LEAST_MEAN_FOR_REJECTION else 0.0
         small = self.mean - large
         seconds = _SECONDS_PER_FRACTION * layout.draws * (small + (8 if large else 1))
@@ -138,13 +145,5 @@ class Poisson(NamedTuple):
         shape = small, large, *(_proposals(large) if large else (0.0, 0.0, 0.0))
         run_in_sequence(_draw_poisson, seconds, out, *layout[:4], seeds, skipped, *scratch, *shape)
 
-
-class QuickPoisson(NamedTuple):
-    """NumPy's draws, for where there are none of SystemDS's to repeat."""
-
-    mean: float
-
-    def draw(self, out: np.ndarray, layout: Layout, seeds: np.ndarray, skipped: int) -> None:
-        for start, width, seed in zip(layout.starts, layout.widths, seeds.view(np.uint64), strict=True):
-            counts = np.random.default_rng(seed).poisson(self.mean, skipped + layout.rows * width)
-            layout.window(out, start, width)[:] = counts[skipped:].reshape(layout.rows, width)
+    def draw_freely(self, generator: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
+        return generator.poisson(self.mean, shape).astype(np.float64)

@@ -8,13 +8,22 @@ import numpy as np
 
 from pydml.numerics.random.congruential import LONGEST_RUN, after_doubles, first_state, step
 from pydml.numerics.random.lanes import run_in_sequence
+from pydml.numerics.random.unseeded import generator_from
 from pydml.runtime.kernels import kernel
+from pydml.runtime.session import scramble
 
-LARGEST_RESERVOIR_POPULATION = 2**31 - 2
-
+_LARGEST_RESERVOIR_POPULATION = 2**31 - 2  # SystemDS counts through it in 32 bits
 _LARGEST_LONG = 2**63 - 1
 _TURNS_PER_CALL = 1 << 25  # lets Ctrl-C through
 _SECONDS_PER_TURN = 3e-7
+
+
+def freely(out: np.ndarray, population: int, replace: bool, seed: int) -> None:
+    """A sample that need not be SystemDS's, in time that depends on its own size alone."""
+    generator = generator_from(seed)
+    out[:] = (
+        generator.integers(population, size=len(out)) if replace else generator.choice(population, len(out), False)
+    ) + 1
 
 
 def with_replacement(out: np.ndarray, population: int, seed: int) -> None:
@@ -24,18 +33,17 @@ def with_replacement(out: np.ndarray, population: int, seed: int) -> None:
     while done < len(out):
         count = min(LONGEST_RUN, len(out) - done)
         states = after_doubles(state, slice(count + 1))
-        high, low = step(states[:-1]) >> 16, (states[1:] >> 16).astype(np.int32)
+        high, low = states[:-1] >> 16, (step(states[:-1]) >> 16).astype(np.int32)
         bits = (high << 32) + low & _LARGEST_LONG
         bits = bits[bits <= largest_fair]
-        out[done : done + len(bits)] = bits % population + 1
+        out[done : done + len(bits)] = bits - bits // population * population + 1  # quicker than NumPy's %
         state, done = int(states[-1]), done + len(bits)
 
 
 def _below(state: int, bound: int) -> tuple[int, int]:
     """The next state, and Java's nextInt(bound)."""
     while True:
-        state = step(state)
-        bits = state >> 17
+        bits, state = state >> 17, step(state)
         if bound & (bound - 1) == 0:
             return state, bits * bound >> 31
         remainder = bits % bound
@@ -59,6 +67,9 @@ def _take_turns(out: Any, population: int, state: int, start: int, stop: int) ->
 
 
 def without_replacement(out: np.ndarray, population: int, seed: int) -> None:
+    if population > _LARGEST_RESERVOIR_POPULATION:
+        freely(out, population, False, scramble(seed % 2**64))
+        return
     out[:] = np.arange(1, len(out) + 1)
     state, turns = first_state(seed), population + len(out) - 1
     for start in range(len(out), turns, _TURNS_PER_CALL):

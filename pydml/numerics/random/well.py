@@ -52,8 +52,8 @@ def restart(state: Any, seed: int) -> None:
 def _draw_longs(longs: Any, state: Any, seed: int) -> None:
     source = first_state(seed)
     for at in range(WORDS):
-        source = step(source)
         state[at] = source >> 16
+        source = step(source)
     state[WORDS] = 0
     for at in range(len(longs)):
         high = (next_word(state) ^ _SIGN) - _SIGN
