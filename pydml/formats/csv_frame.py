@@ -10,9 +10,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from pydml.formats import columns, lines
-from pydml.formats.csv_matrix import MISSING
 from pydml.formats.csv_records import METADATA_ROWS, PADDING, Sheet, blank_rows, count_cells, load_sheets, separator
 from pydml.formats.description import Description
+from pydml.formats.scalars import MISSING
 from pydml.formats.targets import write_chunks
 from pydml.frames import arrays, schema
 from pydml.frames.arrays import STRING
@@ -132,7 +132,6 @@ def _escaped(cells: pa.Array, sep: str) -> pa.Array:
 
 
 def write_frame(frame: Frame, path: str, description: Description) -> Description:
-    rows, cols = frame.shape
     sep = separator(description)
     lines.require_apart_from_numbers(sep)
     head = [list(frame.names)] if description.header else []
@@ -146,6 +145,5 @@ def write_frame(frame: Frame, path: str, description: Description) -> Descriptio
         cells = [_escaped(schema.as_text(p), sep) if schema.is_text(p) else lines.spell_column(p) for p in parts]
         return pc.binary_join_element_wise(*cells, arrays.text(sep), null_handling="replace")
 
-    # Each column of a chunk costs a few calls, so chunks of a wide frame must not be short.
-    write_chunks(path, chain([head_text.encode()], lines.in_chunks(render, rows, rows * min(cols, 8))))
+    write_chunks(path, chain([head_text.encode()], lines.in_chunks(render, frame.shape[0], lines.frame_weight(frame))))
     return description._replace(header=bool(description.header), sep=sep)

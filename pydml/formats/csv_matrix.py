@@ -12,7 +12,7 @@ import numpy as np
 
 from pydml.formats.csv_records import PADDING, Record, Sheet, blank_rows, load_sheets, separator
 from pydml.formats.description import Description
-from pydml.formats.scalars import number_in
+from pydml.formats.scalars import MISSING, number_in
 from pydml.formats.targets import write_chunks
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
@@ -23,7 +23,6 @@ from pydml.runtime.values import Dense, Matrix
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MISSING = ("NA", "N/A", "#N/A")  # as R and spreadsheets write it; NaN itself is a number
 LEAST_BYTES_FOR_ARROW = 1 << 18  # a smaller file is read sooner than Arrow is imported
 
 

@@ -65,10 +65,10 @@ class Sheet:
     def _read_head(self, first: Sheet | None) -> None:
         for line in islice(_LINE.finditer(self.text.data), 0 if first else self.description.skip or 0):
             self.start = line.end()
-        if self.description.header and (top := next(self._split(), None)):
-            # SystemDS writes the header in the first part only, and Spark in each.
-            if first is None or (first.header and first.header.cells == top.cells):
-                self.header, self.start = top, top.end
+        top = next(self._split(), None) if self.description.header else None
+        # SystemDS writes the header in the first part only, and Spark in each.
+        if top and (first is None or (first.header and first.header.cells == top.cells)):
+            self.header, self.start = top, top.end
         for record in list(islice(self._split(), len(METADATA_ROWS))):
             if record.cells[0] in METADATA_ROWS:
                 self.metadata[record.cells[0]], self.start = record, record.end

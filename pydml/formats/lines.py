@@ -14,6 +14,7 @@ from pydml.frames import arrays
 from pydml.frames.schema import as_text
 from pydml.frames.spelling import joined
 from pydml.runtime.errors import DMLError
+from pydml.runtime.frame import Frame
 from pydml.runtime.session import current_session
 from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Dense
@@ -67,6 +68,12 @@ def bytes_of(strings: pa.Array) -> Any:
     """The text of all the cells, end to end."""
     offsets = offsets_of(strings)
     return strings.buffers()[2][offsets[0] : offsets[-1]] if offsets[-1] > offsets[0] else b""
+
+
+def frame_weight(frame: Frame) -> int:
+    """The cells that in_chunks should take a frame to have. Each column costs a few calls, so chunks are not short."""
+    rows, cols = frame.shape
+    return max(rows * min(cols, 8), rows * cols // 64)
 
 
 def in_chunks(render: Callable[[int, int], pa.Array], rows: int, cells: int) -> Iterator[Any]:

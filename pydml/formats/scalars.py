@@ -10,6 +10,7 @@ from pydml.runtime.errors import DMLError
 from pydml.runtime.numerals import parse_double, scalar_text
 from pydml.runtime.values import Scalar
 
+MISSING = ("NA", "N/A", "#N/A")  # as R and spreadsheets write it; NaN itself is a number
 _TYPE_NAMES = {bool: "boolean", int: "int", float: "double", str: "string"}
 
 
@@ -47,8 +48,8 @@ def read_scalar(path: str, description: Description) -> Scalar:
 
 def write_scalar(value: Scalar, path: str, description: Description) -> Description:
     text = scalar_text(value)
-    # The reader takes CRLF for LF and drops the last line end, so text that has either gets one to spare.
+    # The reader takes CRLF for LF and drops a byte order mark and the last line end, so each gets a spare.
     text = text.replace("\r\n", "\r\r\n") + ("\n" if text.endswith("\n") else "")
-    write_chunks(path, [text.encode(errors="replace")])
+    write_chunks(path, [text.encode("utf-8-sig" if text.startswith("\ufeff") else "utf-8", "replace")])
     kind = _TYPE_NAMES[type(value)]
     return Description(data_type="scalar", value_type=kind, format="text", description=description.description)

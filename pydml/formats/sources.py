@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import codecs
+import io
 import os
 import re
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from pydml.runtime.errors import DMLError
 
@@ -33,6 +34,10 @@ def read_bytes(path: str, most: int = -1) -> bytes:
             return file.read(most)
     except (EOFError, zlib.error, gzip.BadGzipFile) as failure:
         raise DMLError(f"{path} is damaged or is not a gzip file: {failure}") from None
+
+
+def seekable(path: str) -> IO[bytes]:
+    return io.BytesIO(read_bytes(path)) if path.endswith(".gz") else open(path, "rb")
 
 
 class Text(NamedTuple):

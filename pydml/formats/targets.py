@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 import shutil
@@ -17,16 +18,26 @@ _PART = re.compile(r"_SUCCESS|\..*\.crc|(\d+|part)(-[mr])?-\d+(\.gz)?")
 LIST_ENTRY = re.compile(r"([0-9]{1,9})_(.*)", re.DOTALL)
 
 
-def write_chunks(path: str, chunks: Iterable[Any]) -> None:
-    """Writes buffers one after the other, gzipped if the name ends in .gz."""
-    if path.endswith(".gz"):
-        import gzip
+@contextmanager
+def open_output(path: str, seeks: bool = False) -> Iterator[Any]:
+    """A binary file, gzipped if the name ends in .gz. `seeks` says that the writer goes back over its output."""
+    if not path.endswith(".gz"):
+        with open(path, "w+b" if seeks else "wb") as file:
+            yield file
+        return
+    import gzip
 
-        with gzip.open(path, "wb", compresslevel=1) as packed:
-            packed.writelines(map(memoryview, chunks))
-    else:
-        with open(path, "wb") as file:
-            file.writelines(chunks)
+    with gzip.open(path, "wb", compresslevel=1) as packed:
+        if seeks:
+            yield (draft := io.BytesIO())
+            packed.write(draft.getbuffer())
+        else:
+            yield packed
+
+
+def write_chunks(path: str, chunks: Iterable[Any]) -> None:
+    with open_output(path) as file:
+        file.writelines(chunks)
 
 
 def _is_written_object(folder: str) -> bool:
