@@ -72,11 +72,9 @@ def detect_schema(F: Frame) -> Frame:
 @builtin("applySchema", effect=Effect.NONE)
 def apply_schema(F: Frame, schema: Frame | DMLList | str) -> Frame:
     """The frame with its columns converted to the given types. A cell that its type cannot hold is an error."""
-    from pydml.frames import columnwise, construction
-    from pydml.frames.schema import convert
+    from pydml.frames import construction
 
-    columns, types = F.columns, construction.type_names(schema, F.shape[1])
-    return F.with_columns(columnwise.each_column(lambda at: convert(columns[at], types[at]), F.names, F.shape[0]))
+    return construction.apply_schema(F, schema)
 
 
 @builtin("dropInvalidType", effect=Effect.NONE)

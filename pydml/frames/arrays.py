@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from functools import lru_cache
 from itertools import accumulate
+from struct import pack
 from typing import Any
 
 import numpy as np
@@ -61,6 +62,10 @@ def present(column: pa.Array) -> np.ndarray:
 
 def from_strings(strings: Iterable[str | None]) -> pa.Array:
     cells = list(strings)
+    if len(cells) == 1 and cells[0] is not None:  # loops over cells make many of these
+        data = cells[0].encode(errors="replace")
+        require_text_fits(len(data))
+        return pa.Array.from_buffers(STRING, 1, [None, pa.py_buffer(pack("ii", 0, len(data))), pa.py_buffer(data)])
     encoded = [cell.encode(errors="replace") if cell else b"" for cell in cells]
     data = b"".join(encoded)
     require_text_fits(len(data))

@@ -27,6 +27,11 @@ def row_of(texts: Sequence[str]) -> Frame:
     return Frame([cells.slice(at, 1) for at in range(len(cells))])
 
 
+def types_of(F: Frame) -> Frame:
+    """What typeof() gives: a row of the columns' types."""
+    return row_of([schema.type_name(column) for column in F.columns])
+
+
 def from_matrix(X: Matrix) -> Frame:
     """Each column gets the narrowest type that keeps its values."""
     cells = matrices.dense(X)
@@ -64,8 +69,10 @@ def to_scalar(F: Frame) -> Scalar:
     if F.shape != (1, 1):
         raise DMLError(f"only a 1 x 1 frame can become a scalar, not {describe(F)}")
     column = F.columns[0]
-    name = schema.type_name(column)
     cell = column[0].as_py()
+    if type(cell) is str:
+        return cell
+    name = schema.type_name(column)
     if cell is None:
         return _MISSING.get(name, "null")
     if name == "FP32":

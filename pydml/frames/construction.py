@@ -1,4 +1,4 @@
-"""Building a frame from a list of values."""
+"""Building a frame from a list of values, and giving it declared types."""
 
 from __future__ import annotations
 
@@ -29,12 +29,29 @@ def texts_of(value: Value, role: str) -> list[str]:
     return [scalar_text(item) for item in items]
 
 
-def type_names(types: Value, cols: int) -> list[str]:
+def _spellings(types: Value, cols: int) -> list[str]:
     """A type for each column, from a list, a row or a string with commas. A single type stands for all."""
     names = types.strip(" ,").split(",") if isinstance(types, str) else texts_of(types, "the schema")
     if len(names) not in (1, cols):
         raise DMLError(f"the schema has {len(names)} types for {cols} columns")
-    return [schema.canonical_name(name) for name in names] * (cols if len(names) == 1 else 1)
+    return names * cols if len(names) == 1 else names
+
+
+def type_names(types: Value, cols: int) -> list[str]:
+    return [schema.canonical_name(name) for name in _spellings(types, cols)]
+
+
+def _declared(column: pa.Array, name: str) -> pa.Array:
+    """The column as a declared type. As in SystemDS, missing numbers become 0 unless the type is marked as nullable."""
+    typed = schema.convert(column, name)
+    if typed is column or not typed.null_count or schema.is_text(typed) or name.endswith(schema.NULLABLE_MARK):
+        return typed
+    return arrays.from_numpy(arrays.to_numpy(typed))
+
+
+def apply_schema(F: Frame, types: Value) -> Frame:
+    columns, names = F.columns, _spellings(types, F.shape[1])
+    return F.with_columns(each_column(lambda at: _declared(columns[at], names[at]), F.names, F.shape[0]))
 
 
 def build(data: Value, rows: int, cols: int, types: Value) -> Frame:
@@ -48,10 +65,10 @@ def build(data: Value, rows: int, cols: int, types: Value) -> Frame:
             f"cannot fill a {rows} x {cols} frame with {len(texts)} values",
             hint=f"give one value, one row of {cols}, or all {rows * cols}",
         )
-    names = type_names(types, cols)
+    names = _spellings(types, cols)
 
     def column(at: int) -> pa.Array:
-        cells = schema.convert(arrays.from_strings(texts if len(texts) == 1 else texts[at::cols]), names[at])
+        cells = _declared(arrays.from_strings(texts if len(texts) == 1 else texts[at::cols]), names[at])
         return cells if len(cells) == rows else arrays.repeat(cells, rows)
 
     return Frame(each_column(column, [f"C{number}" for number in range(1, cols + 1)], rows))

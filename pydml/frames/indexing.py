@@ -11,7 +11,7 @@ from pydml.runtime import matrices
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
 from pydml.runtime.numerals import scalar_text
-from pydml.runtime.values import Value, describe, is_matrix, is_scalar
+from pydml.runtime.values import Scalar, Value, describe, is_matrix, is_scalar
 
 _EXACT_TYPES = {("FP64", float), ("INT64", int), ("BOOLEAN", bool)}
 
@@ -29,14 +29,10 @@ def select(F: Frame, rows: slice, cols: slice) -> Frame:
 def assign(F: Frame, rows: slice, cols: slice, value: Value) -> Frame:
     """Values take their column's type. An integer or boolean column widens for a number that it cannot hold."""
     down, across = range(F.shape[0])[rows], range(F.shape[1])[cols]
-    if len(down) == len(across) == 1 and is_scalar(value):
-        name = schema.type_name(edits.typed_columns(F)[across.start])
-        if name == "STRING":
-            return edits.write_cell(F, down.start, across.start, scalar_text(value))
-        if (name, type(value)) in _EXACT_TYPES or (name == "INT32" and type(value) is int and abs(value) < 2**31):
-            return edits.write_cell(F, down.start, across.start, value)
-
     targets = edits.typed_columns(F)[cols]
+    if len(down) == len(across) == 1 and (cell := _ready_cell(value, schema.type_name(targets[0]))) is not None:
+        return edits.write_cell(F, down.start, across.start, cell)
+
     parts = []
     for col, target, part in zip(across, targets, _parts(value, len(down), targets), strict=True):
         try:
@@ -53,6 +49,19 @@ def assign(F: Frame, rows: slice, cols: slice, value: Value) -> Frame:
     for col, part in zip(across, parts, strict=True):
         columns[col] = arrays.concatenate(schema.unify([columns[col][: down.start], part, columns[col][down.stop :]]))
     return F.with_columns(columns)
+
+
+def _ready_cell(value: Value, name: str) -> Scalar | None:
+    """What a column of the named type stores for the value, where that is plain without converting a column."""
+    if isinstance(value, Frame):
+        same = value.shape == (1, 1) and schema.type_name(value.columns[0]) == name
+        return value.columns[0][0].as_py() if same and not name.startswith("HASH") else None
+    if name == "STRING":
+        return scalar_text(value) if is_scalar(value) else None
+    if name == "FP64" and type(value) is int:
+        return float(value)
+    exact = (name, type(value)) in _EXACT_TYPES or (name == "INT32" and type(value) is int and abs(value) < 2**31)
+    return value if exact else None
 
 
 def _parts(value: Value, rows: int, targets: tuple[pa.Array, ...]) -> list[pa.Array]:

@@ -52,7 +52,8 @@ class Transform(NamedTuple):
             rows, words = _words(column)
             codes = self.numbers(words)
             known = codes == codes
-            return matrices.from_cells(len(column), self.width, rows[known], codes[known] - 1, np.ones(known.sum()))
+            offsets = codes[known].astype(np.intp) - 1
+            return matrices.from_cells(len(column), self.width, rows[known], offsets, np.ones(len(offsets)))
         if numbers is None:
             numbers = self.numbers(column)
         if self.plan.impute and (gaps := np.isnan(numbers)).any():
