@@ -5,11 +5,12 @@ Tiles depend on the shapes alone and each product runs on one thread, so the thr
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from pydml.numerics import thin_gradients
 from pydml.numerics.unfolding import Patch
 from pydml.numerics.windows import Windows, for_each, split
 from pydml.runtime import blas, memory
@@ -26,6 +27,9 @@ LEAST_TASK_SECONDS = 3e-4
 SECONDS_PER_MULTIPLY = 5e-11
 SECONDS_PER_COPY = 5e-10
 SPARSE_DENSITY = 0.01  # above this, dense products win despite their zeros
+THIN_DENSITY = 0.27  # of a gradient; 2 x 2 max pooling leaves a quarter at most
+LEAST_THIN_SECONDS = 5e-3  # skipping zeros rounds differently, so only the size may decide to compile its kernel
+LEAST_THIN_RUN = 48
 
 
 class Tile(NamedTuple):
@@ -87,18 +91,27 @@ class Convolution:
         runs = split(len(tiles), -(-len(tiles) // self._parts_wanted(len(blocks))))
         sums = [memory.empty(self.filters, self.depth) for _ in runs]
 
-        def add_up(task: tuple[int, slice]) -> None:
-            run, block = task
-            total = sums[run][:, self._weights_of(block)]
-            for number, (group, band) in enumerate(tiles[runs[run]]):
-                columns = Patch(self.windows, planes[group], block, band).unfold()
-                factors = _by_filter(gradients[group, :, band]), columns.T
-                if number:
-                    total += _product(*factors)
-                else:
-                    np.matmul(*factors, out=total)
+        def pieces(run: int, block: slice) -> Iterator[tuple[Patch, Dense]]:
+            for group, band in tiles[runs[run]]:
+                yield Patch(self.windows, planes[group], block, band), _by_filter(gradients[group, :, band])
 
-        self._run([(run, block) for run in range(len(runs)) for block in blocks], add_up)
+        def add_up(task: tuple[int, slice]) -> None:
+            total = self._block_of(sums[task[0]], task[1])
+            for number, (patch, gradient) in enumerate(pieces(*task)):
+                if number:
+                    total += _product(gradient, patch.unfold().T)
+                else:
+                    np.matmul(gradient, patch.unfold().T, out=total)
+
+        def add_up_thin(task: tuple[int, slice]) -> None:
+            result = self._channels_last(self._block_of(sums[task[0]], task[1]))
+            total = thin_gradients.aligned_zeros(*result.shape)
+            for patch, gradient in pieces(*task):
+                thin_gradients.add_filter_gradient(patch, gradient, total)
+            result[...] = total
+
+        tasks = [(run, block) for run in range(len(runs)) for block in blocks]
+        self._run(tasks, add_up_thin if self._is_thin(gradients) else add_up)
         for partial in sums[1:]:
             sums[0] += partial
         return sums[0]
@@ -110,19 +123,28 @@ class Convolution:
         gradients = _planes(dout, self.filters, down.stops, across.stops)
         planes = dX.reshape(images, channels, down.size, across.size)
 
-        def spread(task: tuple[Tile, slice]) -> None:
-            (group, band), block = task
-            columns = _product(W[:, self._weights_of(block)].T, _by_filter(gradients[group, :, band]))
-            Patch(self.windows, planes[group], block, band).add(columns)
-
         blocks, tiles = self._blocks_and_tiles()
+        thin = self._is_thin(gradients)
+        weights = [self._block_of(W, block) for block in blocks]
+        if thin:
+            weights = [thin_gradients.aligned_copy(self._channels_last(part)) for part in weights]
+
+        def spread(task: tuple[Tile, int]) -> None:
+            (group, band), block = task
+            patch = Patch(self.windows, planes[group], blocks[block], band)
+            gradient = _by_filter(gradients[group, :, band])
+            if thin:
+                thin_gradients.add_data_gradient(patch, gradient, weights[block])
+            else:
+                patch.add(_product(weights[block].T, gradient))
+
         # Neighbouring bands of rows add to the same cells, so they take turns.
         bands = [tile.rows for tile in tiles if tile.images.start == 0]
         thinnest = min((band.stop - band.start for band in bands), default=1)
         turns = min(len(bands), 1 + -(-max(0, down.window - down.stride) // (thinnest * down.stride)))
         for turn in range(turns):
             due = [tile for number, tile in enumerate(tiles) if number % len(bands) % turns == turn]
-            self._run([(tile, block) for tile in due for block in blocks], spread)
+            self._run([(tile, block) for tile in due for block in range(len(blocks))], spread)
         return dX
 
     def _run(self, tasks: Sequence[T], task: Callable[[T], Any]) -> None:
@@ -153,8 +175,17 @@ class Convolution:
         rows = min(rows, max(128, self.depth // self._parts_wanted(len(tiles))))
         return split(self.windows.channels, rows // self.windows.area), tiles
 
-    def _weights_of(self, channels: slice) -> slice:
-        return slice(channels.start * self.windows.area, channels.stop * self.windows.area)
+    def _block_of(self, W: Dense, channels: slice) -> Dense:
+        return W[:, channels.start * self.windows.area : channels.stop * self.windows.area]
+
+    def _channels_last(self, W: Dense) -> Dense:
+        return W.reshape(len(W), -1, self.windows.down.window, self.windows.across.window).transpose(0, 2, 3, 1)
+
+    def _is_thin(self, gradients: Dense) -> bool:
+        if self.seconds < LEAST_THIN_SECONDS or self.windows.channels * self.windows.across.window < LEAST_THIN_RUN:
+            return False
+        sample = gradients[:: max(1, len(gradients) // 4)]
+        return bool(np.count_nonzero(sample != 0) < THIN_DENSITY * sample.size)
 
     def _sparse_groups(self, X: Any) -> list[slice]:
         cells = self.windows.stops * self.filters + self.windows.area * X.nnz // self.windows.images

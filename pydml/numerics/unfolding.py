@@ -32,9 +32,9 @@ class Patch(NamedTuple):
     def unfold(self) -> Dense:
         """The matrix with a column for each window."""
         _, _, down, across = self.windows
-        if self.windows.area == down.stride == across.stride == 1 and down.padding == across.padding == 0:
-            return self._planes()[:, :, self.band].reshape(self._shape()[0], -1)
         shape = self._shape()
+        if self.windows.area == down.stride == across.stride == 1 and down.padding == across.padding == 0:
+            return self.rows()[2].reshape(shape[0], -1)
         columns = memory.empty(math.prod(shape[:3]), math.prod(shape[3:]))
         if not self._run(_unfold_kernel, columns):
             strips, inside, planes = self._strips()
@@ -56,14 +56,18 @@ class Patch(NamedTuple):
             for offset, stops, cells in across.taps():
                 planes[..., cells] += inside[:, offset, :, :, stops]
 
+    def rows(self) -> tuple[int, slice, Dense]:
+        """How many padded rows the band covers, which of them are inside the images, and their cells, by channel."""
+        top, height = self._extent()
+        first = max(0, top)
+        last = max(first, min(self.windows.down.size, top + height))
+        return height, slice(first - top, last - top), self.images[:, self.channels, first:last].swapaxes(0, 1)
+
     def _shape(self) -> tuple[int, ...]:
         """The channel, row and column within a window, then the image, row and column at which it stops."""
         _, _, down, across = self.windows
         channels, rows = self.channels.stop - self.channels.start, self.band.stop - self.band.start
         return channels, down.window, across.window, len(self.images), rows, across.stops
-
-    def _planes(self) -> Dense:
-        return self.images[:, self.channels].swapaxes(0, 1)
 
     def _extent(self) -> tuple[int, int]:
         """The row of the image at which a strip starts, negative in the padding, and the strip's height."""
@@ -73,11 +77,9 @@ class Patch(NamedTuple):
     def _strips(self) -> tuple[Dense, Dense, Dense]:
         """Zeros for all the strips, their rows that are inside the images, and those rows of the images."""
         channels, _, shifts, images, _, stops = self._shape()
-        top, height = self._extent()
+        height, inside, planes = self.rows()
         strips = memory.zeros(channels * shifts, images * height * stops).reshape(channels, shifts, images, height, -1)
-        first = max(0, top)
-        last = max(first, min(self.windows.down.size, top + height))
-        return strips, strips[:, :, :, first - top : last - top], self._planes()[:, :, first:last]
+        return strips, strips[:, :, :, inside], planes
 
     def _run(self, compiled: Any, columns: Dense) -> bool:
         """Runs a kernel if that pays."""

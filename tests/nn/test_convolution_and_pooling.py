@@ -99,11 +99,24 @@ def _kernels(request, monkeypatch):
 )
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_convolution_and_its_gradients(layout, store, density):
+    check_convolution(layout, store, density, gradient_density=1)
+
+
+@pytest.mark.usefixtures("_tiling")
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_gradients_that_are_mostly_zeros(layout, monkeypatch):
+    for name, value in {"LEAST_THIN_SECONDS": 0, "LEAST_THIN_RUN": 1, "THIN_DENSITY": 2}.items():
+        monkeypatch.setattr(convolution, name, value)
+    check_convolution(layout, np.array, 1, gradient_density=0.3)
+
+
+def check_convolution(layout, store, density, gradient_density):
     generator = np.random.default_rng(1)
     X = layout.draw(generator, density)
     windows = layout.windows(X, 0)
     W = generator.integers(-4, 5, (layout.filters, layout.channels, windows.shape[3])) * 1.0
     dout = generator.integers(-4, 5, (layout.images, layout.filters, windows.shape[2])) * 1.0
+    dout *= generator.random(dout.shape) < gradient_density
     for function, first, second, expected in [
         (conv2d, X, W, np.einsum("icwk,fck->ifw", windows, W)),
         (conv2d_backward_filter, X, dout, np.einsum("icwk,ifw->fck", windows, dout)),
