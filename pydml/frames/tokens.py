@@ -1,23 +1,19 @@
-"""tokenize(): cutting documents into words or n-grams, and laying these out as a frame."""
+"""tokenize(): the tokens of documents, with their positions or counts, laid out as a frame."""
 
 from __future__ import annotations
 
-import re
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pydml.frames import arrays, hashing, lax_json, schema
+from pydml.frames import arrays, hashing, lax_json, schema, splitting
 from pydml.frames.construction import BYTES_PER_COLUMN
 from pydml.frames.lax_json import Options
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
-
-Pieces = list[tuple[int, str]]  # the offset and text of each token of one document
 
 
 class Entries(NamedTuple):
@@ -28,52 +24,16 @@ class Entries(NamedTuple):
     padding: tuple[int | str, int | str]
 
 
-def _splitter(pattern: str) -> Callable[[str], Pieces]:
-    try:
-        separator = re.compile(pattern, re.ASCII)
-    except (re.error, OverflowError, RecursionError) as failure:
-        raise DMLError(f"regex in the spec is not a regular expression: {failure}") from None
-
-    def split(text: str) -> Pieces:
-        pieces, start = [], 0
-        for gap in separator.finditer(text):
-            begin, end = gap.span()
-            if begin > start:
-                pieces.append((start, text[start:begin]))
-            start = end
-        return [*pieces, (start, text[start:])] if start < len(text) else pieces
-
-    return split
-
-
-def _word_grams(words: Pieces, least: int, most: int) -> Pieces:
-    texts = [word for _, word in words]
-    return [
-        (words[at][0], texts[at] if n == 1 else "\"('" + "', '".join(texts[at : at + n]) + "')\"")
-        for n in range(least, min(most, len(words)) + 1)
-        for at in range(len(words) - n + 1)
-    ]
-
-
-def _letter_grams(words: Pieces, least: int, most: int) -> Pieces:
-    return [
-        (start + at, word[at : at + n])
-        for start, word in words
-        for n in range(least, min(most, len(word)) + 1)
-        for at in range(len(word) - n + 1)
-    ]
-
-
-def _tokenizer(spec: Options) -> Callable[[str], Pieces]:
+def _tokens(texts: pa.Array, spec: Options) -> splitting.Tokens:
     settings = spec.options("algo_params")
-    split = _splitter(settings.text("regex", r"\s+"))
+    corpus = splitting.Corpus(texts)
+    words = corpus.words(settings.text("regex", splitting.WHITESPACE))
     if spec.choice("algo", ("split", "whitespace", "ngram")) != "ngram":
-        return split
+        return corpus.tokens(words)
     least, most = settings.number("min_gram", 1), settings.number("max_gram", 2)
-    grams = (
-        _letter_grams if settings.choice("ngram_type", ("document", "token"), "document") == "token" else _word_grams
-    )
-    return lambda text: grams(split(text), least, most)
+    if settings.choice("ngram_type", ("document", "token"), "document") == "token":
+        return corpus.tokens(splitting.letter_grams(words, least, most))
+    return splitting.word_grams(corpus.tokens(words), least, most)
 
 
 def _tally(documents: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -124,20 +84,12 @@ def _column(F: Frame, number: int) -> pa.Array:
 
 
 def _entries(texts: pa.Array, spec: Options, out: str) -> Entries:
-    tokenizer = _tokenizer(spec)
-    lengths, offsets, words = [], [], []
-    for text in texts.to_pylist():
-        pieces = tokenizer(text or "")
-        lengths.append(len(pieces))
-        offsets += [offset for offset, _ in pieces]
-        words += [word for _, word in pieces]
-    documents = np.repeat(np.arange(len(texts), dtype=np.int64), np.array(lengths, np.int64))
-    tokens = arrays.from_strings(words)
+    documents, offsets, tokens = _tokens(texts, spec)
     if out == "count":
         return _counts(documents, tokens, spec.options("out_params").flag("sort_alpha"))
     if out == "hash":
         return _hashes(documents, tokens, spec.options("out_params").number("num_features", 2**20))
-    return Entries(documents, (arrays.from_numpy(np.array(offsets, np.int64) + 1), tokens), (-1, ""))
+    return Entries(documents, (arrays.from_numpy(offsets + 1), tokens), (-1, ""))
 
 
 def tokenize(F: Frame, text: str, most: int) -> Frame:
