@@ -6,7 +6,7 @@ the cells that are not zero.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,18 +14,14 @@ import numpy as np
 from pydml.numerics.random import well
 from pydml.numerics.random.congruential import first_state, next_double
 from pydml.numerics.random.distributions import Distribution, Layout, Uniform
-from pydml.numerics.random.lanes import lanes, run_in_lanes
 from pydml.numerics.random.unseeded import generator_from
 from pydml.runtime import matrices, memory, threads
-from pydml.runtime.intrinsics import advance
-from pydml.runtime.kernels import kernel
-from pydml.runtime.values import Dense, Matrix
+from pydml.runtime.values import Dense, Matrix, Sparse
 
 BLOCK = 1000
 
 _DRAWS_PER_BATCH = 1 << 18
 _DRAWS_TO_START_A_BLOCK = 32
-_LEAST_DRAWS_TO_SHARE = 1 << 18
 _MOST_CELLS_DRAWN_FREELY = 1 << 14
 _CORNER = np.zeros(1, np.int64)
 
@@ -70,25 +66,43 @@ class _Batch(NamedTuple):
 
 def generate_row_blocks(matrix: RandomMatrix, start: int, stop: int) -> Matrix:
     """The rows from start * BLOCK up to stop * BLOCK or the last, just as they are in the whole matrix."""
-    rows, cols = min(stop * BLOCK, matrix.rows) - start * BLOCK, matrix.cols
-    if rows == 0 or cols == 0 or matrix.sparsity == 0 or matrix.constant == 0:
+    rows, cols, constant = min(stop * BLOCK, matrix.rows) - start * BLOCK, matrix.cols, matrix.constant
+    if rows == 0 or cols == 0 or matrix.sparsity == 0 or constant == 0:
         return matrices.all_zeros(rows, cols)
-    if matrix.sparsity == 1 and matrix.constant is not None:
-        result = memory.empty(rows, cols)
-        result.fill(matrix.constant)
-        return result
-    nonzeros = matrix.sparsity * rows * cols
-    if matrices.suits_sparse(rows, cols, nonzeros):
-        # Each cell is held twice while it is sorted into its row, and each block has a seed and a place.
-        memory.require_room(rows, cols, 32.0 * nonzeros + 8.0 * rows + 32.0 * stop * _blocks_across(cols))
-        parts = _for_each_batch(matrix, start, rows, nonzeros, lambda batch: _list_cells(matrix, batch))
-        cells = [np.concatenate(column) for column in zip(*parts, strict=True)]
-        parts.clear()
-        return matrices.from_cells(rows, cols, *cells)
+    if matrices.suits_sparse(rows, cols, matrix.sparsity * rows * cols) and matrix.sparsity < 1:
+        return _generate_sparse(matrix, start, rows)
     if not matrix.seeded and matrix.rows <= BLOCK and rows * cols <= _MOST_CELLS_DRAWN_FREELY:
         return _draw_freely(matrix)
     result = memory.empty(rows, cols)
-    _for_each_batch(matrix, start, rows, rows * cols, lambda batch: _fill(result, start, matrix, batch))
+    if matrix.sparsity == 1 and constant is not None:
+        result.fill(constant)
+    else:
+        batches = list(_batches(_seed_grid(matrix, start, rows), rows, cols, 1.0))
+        _map(lambda batch: _fill(result, start, matrix, batch), batches, rows * cols)
+    return result
+
+
+def _generate_sparse(matrix: RandomMatrix, start: int, rows: int) -> Sparse:
+    """Bands of rows are sorted into CSR one by one, while they are in the cache, and then stacked."""
+    from scipy.sparse import vstack
+
+    cols, nonzeros = matrix.cols, matrix.sparsity * rows * matrix.cols
+    seeds_needed = (start + _blocks_across(rows)) * _blocks_across(cols)
+    memory.require_room(rows, cols, 24.0 * nonzeros + 8.0 * rows + 8.0 * seeds_needed)
+    seeds = _seed_grid(matrix, start, rows)
+    draws = nonzeros + _DRAWS_TO_START_A_BLOCK * seeds.size
+    depth = 1 + int(len(seeds) * _DRAWS_PER_BATCH / draws)
+
+    def band(top: int) -> Sparse:
+        height = min(depth * BLOCK, rows - top * BLOCK)
+        batches = _batches(seeds[top : top + depth], height, cols, matrix.sparsity)
+        parts = [_list_cells(matrix, batch) for batch in batches]
+        row_at, col_at, values = (np.concatenate(column) for column in zip(*parts, strict=True))
+        return matrices.csr((values, (row_at, col_at)), shape=(height, cols))
+
+    bands = _map(band, range(0, len(seeds), depth), draws)
+    result = vstack(bands, format="csr") if len(bands) > 1 else bands[0]
+    result.has_canonical_format = True
     return result
 
 
@@ -111,15 +125,19 @@ def _stretches(length: int) -> Iterator[tuple[int, int, int]]:
         yield whole, 1, rest
 
 
-def _batches(matrix: RandomMatrix, start: int, rows: int, draws_per_cell: float) -> Iterator[_Batch]:
-    """Covers `rows` rows from block `start` on. The blocks of any one row come from left to right."""
+def _seed_grid(matrix: RandomMatrix, start: int, rows: int) -> np.ndarray:
+    """The seeds of the blocks that cover `rows` rows from block `start` on."""
     across = _blocks_across(matrix.cols)
-    seeds = well.block_seeds(matrix.seed, (start + _blocks_across(rows)) * across).reshape(-1, across)[start:]
+    return well.block_seeds(matrix.seed, (start + _blocks_across(rows)) * across).reshape(-1, across)[start:]
+
+
+def _batches(seeds: np.ndarray, rows: int, cols: int, draws_per_cell: float) -> Iterator[_Batch]:
+    """The blocks of a grid, in batches worth a call each. Those of any one row come from left to right."""
     if seeds.size == 1:
-        yield _Batch(rows, matrix.cols, _CORNER, _CORNER, seeds[0])
+        yield _Batch(rows, cols, _CORNER, _CORNER, seeds[0])
         return
     for top, down, height in _stretches(rows):
-        for left, along, width in _stretches(matrix.cols):
+        for left, along, width in _stretches(cols):
             block_rows, block_cols = np.divmod(np.arange(down * along), along)
             block_rows += top
             block_cols += left
@@ -129,23 +147,19 @@ def _batches(matrix: RandomMatrix, start: int, rows: int, draws_per_cell: float)
                 yield _Batch(height, width, *[column[first : first + most] for column in blocks])
 
 
-def _for_each_batch(
-    matrix: RandomMatrix, start: int, rows: int, draws: float, task: Callable[[_Batch], Any]
-) -> list[Any]:
-    batches = list(_batches(matrix, start, rows, draws / rows / matrix.cols))
-
+def _map(task: Callable[[Any], Any], items: Sequence[Any], draws: float) -> list[Any]:
     def run(number: int) -> Any:
         with np.errstate(all="ignore"):  # the generator's products are meant to wrap around
-            return task(batches[number])
+            return task(items[number])
 
-    return threads.run_tasks(run, len(batches), 1 if draws < _LEAST_DRAWS_TO_SHARE else None)
+    return threads.run_tasks(run, len(items), 1 if draws < _DRAWS_PER_BATCH else None)
 
 
 def _pattern_seeds(matrix: RandomMatrix, batch: _Batch) -> np.ndarray:
     if not matrix.seeded:  # SystemDS's way gives many blocks of normal or Poisson values the same zeros
         return batch.seeds >> 16 ^ batch.seeds << 24
     if isinstance(matrix.distribution, Uniform):
-        return (next_double(first_state(batch.seeds)) * 2.0**63).astype(np.int64)  # type: ignore[no-any-return]
+        return (next_double(first_state(batch.seeds)) * 2.0**63).astype(np.int64)
     firsts = np.empty(len(batch.seeds))
     matrix.distribution.draw(firsts, Layout.end_to_end(np.ones(len(firsts), np.int64)), batch.seeds, 0)
     inside = np.abs(firsts) < 1  # Java's cast to long saturates
@@ -176,29 +190,14 @@ def _list_cells(matrix: RandomMatrix, batch: _Batch) -> tuple[np.ndarray, np.nda
     return rows, cols, values
 
 
-@kernel
-def _scatter(out: Any, starts: Any, counts: Any, places: Any, values: Any, width: int, stride: int) -> None:
-    reciprocal = (1 << 40) // width + 1  # divides any place in a block exactly
-    done = 0
-    for block in range(len(starts)):
-        cells, own_places, own_values = advance(out, starts[block]), advance(places, done), advance(values, done)
-        for at in lanes(counts[block]):
-            place = own_places[at]
-            cells[place + (place * reciprocal >> 40) * (stride - width)] = own_values[at]
-        done += counts[block]
-
-
 def _fill(result: Dense, first_block: int, matrix: RandomMatrix, batch: _Batch) -> None:
     out, layout = result.reshape(-1), batch.layout(matrix.cols, first_block * BLOCK * matrix.cols)
     if matrix.sparsity == 1:
         matrix.distribution.draw(out, layout, batch.seeds, 1)
         return
-    from pydml.numerics.random import patterns
+    from pydml.numerics.random import patterns, scatter
 
     if matrix.constant is not None and not patterns.uses_gaps(batch.height, batch.width, matrix.sparsity):
         Uniform(matrix.constant, 0.0, matrix.sparsity).draw(out, layout, _pattern_seeds(matrix, batch), 0)
         return
-    places, counts, values = _choose_cells(matrix, batch)
-    for start, width in zip(layout.starts.tolist(), layout.widths.tolist(), strict=True):
-        layout.window(out, start, width).fill(0.0)
-    run_in_lanes(_scatter, 3e-9 * len(places), out, layout.starts, counts, places, values, batch.width, matrix.cols)
+    scatter.write_blocks(out, layout.starts, (batch.height, batch.width), matrix.cols, _choose_cells(matrix, batch))

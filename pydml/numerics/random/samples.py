@@ -9,6 +9,7 @@ import numpy as np
 from pydml.numerics.random.congruential import LONGEST_RUN, after_doubles, first_state, step
 from pydml.numerics.random.lanes import run_in_sequence
 from pydml.numerics.random.unseeded import generator_from
+from pydml.runtime import memory
 from pydml.runtime.kernels import kernel
 from pydml.runtime.session import scramble
 
@@ -21,9 +22,12 @@ _SECONDS_PER_TURN = 3e-7
 def freely(out: np.ndarray, population: int, replace: bool, seed: int) -> None:
     """A sample that need not be SystemDS's, in time that depends on its own size alone."""
     generator = generator_from(seed)
-    out[:] = (
-        generator.integers(population, size=len(out)) if replace else generator.choice(population, len(out), False)
-    ) + 1
+    if replace:
+        out[:] = generator.integers(population, size=len(out))
+    else:
+        memory.require_room(len(out), 1, 8.0 * min(population, 50 * len(out)))  # NumPy may shuffle them all
+        out[:] = generator.choice(population, len(out), replace=False)
+    out += 1
 
 
 def with_replacement(out: np.ndarray, population: int, seed: int) -> None:
