@@ -1,4 +1,4 @@
-"""The logarithm, sine and cosine, rounded correctly for all but a few arguments in 100,000.
+"""The logarithm, sine and cosine, nearly always rounded correctly.
 
 Java's are nearly as close, so these seldom differ from them. Unlike the C library's, they vectorise, and they give
 the same bits compiled or not and on every machine.
