@@ -2,77 +2,183 @@
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import cache, reduce
+from math import isfinite
+from types import ModuleType
+from typing import Any
 
 import numpy as np
+from numpy import ndarray, vdot
 
 from pydml.builtins.registry import Effect, Pattern, builtin
 from pydml.runtime.errors import DMLError
-from pydml.runtime.matrices import settle
-from pydml.runtime.values import Matrix, Scalar
+from pydml.runtime.matrices import dense, is_dense, require_square
+from pydml.runtime.values import Dense, Matrix, Scalar
+
+Shape = tuple[int, int]
+
+# With no more cells than this in the operands and the result together, BLAS would not use its threads.
+MOST_CELLS_OF_TINY_PRODUCT = 9216
+LONGEST_SIDE_OF_TINY_CHAIN = 48
 
 
-def product_shape(A: Matrix, B: Matrix, transpose_a: bool = False, transpose_b: bool = False) -> tuple[int, int]:
-    a, b = A.shape[:: -1 if transpose_a else 1], B.shape[:: -1 if transpose_b else 1]
-    if a[1] != b[0]:
+@cache
+def _methods() -> ModuleType:
+    from pydml.numerics.products import dispatch
+
+    return dispatch
+
+
+def _joined(left: Shape, right: Shape) -> Shape:
+    if left[1] != right[0]:
         raise DMLError(
-            f"cannot multiply a {a[0]} x {a[1]} matrix by a {b[0]} x {b[1]} matrix: {a[1]} columns against {b[0]} rows"
+            f"cannot multiply a {left[0]} x {left[1]} matrix by a {right[0]} x {right[1]} matrix: "
+            f"{left[1]} columns against {right[0]} rows"
         )
-    return a[0], b[1]
+    return left[0], right[1]
+
+
+def _stand_in(shape: Shape) -> Dense:
+    """A matrix that takes no memory, for another operation to find fault with its shape."""
+    return np.broadcast_to(0.0, shape)
+
+
+def product_shape(A: Matrix, B: Matrix, transpose_a: bool = False, transpose_b: bool = False) -> Shape:
+    return _joined(A.shape[::-1] if transpose_a else A.shape, B.shape[::-1] if transpose_b else B.shape)
 
 
 @builtin("%*%", effect=Effect.NONE, pattern=Pattern.ROWWISE, fresh=True, shape=product_shape)
 def matmul(A: Matrix, B: Matrix, /) -> Matrix:
-    """The matrix product."""
-    return product(A, B, False, False)
+    """The matrix product. The zeros of a matrix that is mostly zero are skipped, even where they meet NaN.
+
+    dml> print(matrix("1 2 3 4", rows=2, cols=2) %*% matrix("1 10", rows=2, cols=1))
+    21.000
+    43.000
+    """
+    if type(A) is ndarray and type(B) is ndarray:
+        m, k = A.shape
+        inner, n = B.shape
+        if k == inner and (m + n) * k + m * n <= MOST_CELLS_OF_TINY_PRODUCT:
+            result = A.dot(B)
+            if isfinite(vdot(result, result)):
+                return result
+    return _methods().multiply(A, B, False, False, product_shape(A, B))
 
 
 @builtin(effect=Effect.NONE, fresh=True, shape=product_shape)
 def product(A: Matrix, B: Matrix, transpose_a: bool, transpose_b: bool, /) -> Matrix:
-    product_shape(A, B, transpose_a, transpose_b)
-    return settle((A.T if transpose_a else A) @ (B.T if transpose_b else B))
+    """A %*% B, with t() round either operand."""
+    if type(A) is ndarray and type(B) is ndarray:
+        return matmul(A.T if transpose_a else A, B.T if transpose_b else B)
+    return _methods().multiply(A, B, transpose_a, transpose_b, product_shape(A, B, transpose_a, transpose_b))
 
 
-@builtin(effect=Effect.NONE, fresh=True)
+def _chain_shape(*factors: Matrix) -> Shape:
+    return reduce(_joined, [X.shape for X in factors])
+
+
+@builtin(effect=Effect.NONE, fresh=True, shape=_chain_shape)
 def chain(*factors: Matrix) -> Matrix:
-    return reduce(matmul, factors)
+    """A %*% B %*% C ..., for two or more factors, bracketed in the cheapest way."""
+    if max([max(X.shape) for X in factors]) <= LONGEST_SIDE_OF_TINY_CHAIN:
+        return reduce(matmul, factors)
+    from pydml.numerics.products.bracketing import multiply_chain
+
+    _chain_shape(*factors)
+    return multiply_chain(factors, matmul)
+
+
+def _absent_or_column(vector: Any, rows: int) -> bool:
+    return vector is None or (is_dense(vector) and vector.shape == (rows, 1))
 
 
 @builtin(effect=Effect.NONE, fresh=True)
 def normal_product(X: Matrix, V: Matrix, w: Matrix | Scalar | None = None, y: Matrix | Scalar | None = None) -> Matrix:
-    from pydml.builtins.operators import multiply, subtract
-
+    """t(X) %*% (w * (X %*% V) - y), where w and y may be left out."""
+    rows, vectors = product_shape(X, V)
+    columns = _absent_or_column(w, rows) and _absent_or_column(y, rows)
+    if columns and X.size > MOST_CELLS_OF_TINY_PRODUCT and (w is None or vectors == 1):
+        result = _methods().in_one_pass(X, V, w, y)
+        if result is not None:
+            return result
     inner = matmul(X, V)
-    inner = inner if w is None else multiply(w, inner)
-    return product(X, inner if y is None else subtract(inner, y), True, False)
+    if w is not None or y is not None:
+        from pydml.builtins.operators import multiply, subtract
+
+        inner = inner if w is None else multiply(w, inner)
+        inner = inner if y is None else subtract(inner, y)
+    return product(X, inner, True, False)
 
 
 @builtin(effect=Effect.NONE)
 def product_trace(A: Matrix, B: Matrix, /) -> float:
-    return float(matmul(A, B).diagonal().sum())
+    """trace(A %*% B)."""
+    rows, cols = product_shape(A, B)
+    if rows != cols:
+        require_square(_stand_in((rows, cols)), "trace")
+    return float(_diagonal(A, B).sum())
 
 
-@builtin(effect=Effect.NONE, fresh=True)
-def product_diagonal(A: Matrix, B: Matrix, /) -> Matrix:
+def _diagonal(A: Matrix, B: Matrix) -> Matrix:
+    if max(A.shape) <= LONGEST_SIDE_OF_TINY_CHAIN:
+        return matmul(A, B).diagonal().reshape(-1, 1).copy()
+    return _methods().diagonal_of_product(A, B)
+
+
+def _diag(X: Matrix) -> Matrix:
     from pydml.builtins.reorganize import diag
 
-    return diag(matmul(A, B))
+    return diag(X)
+
+
+def _shape_of_diag(shape: Shape) -> Shape:
+    rows, cols = shape
+    if cols not in (1, rows):
+        _diag(_stand_in(shape))
+    return rows, rows if cols == 1 else 1
+
+
+@builtin(effect=Effect.NONE, fresh=True, shape=lambda A, B: _shape_of_diag(product_shape(A, B)))
+def product_diagonal(A: Matrix, B: Matrix, /) -> Matrix:
+    """diag(A %*% B)."""
+    _shape_of_diag(product_shape(A, B))
+    return _diag(matmul(A, B)) if B.shape[1] == 1 else _diagonal(A, B)
 
 
 @builtin(effect=Effect.NONE)
 def product_sum(A: Matrix, B: Matrix, /) -> float:
-    return float(np.sum(matmul(A, B)))
+    """sum(A %*% B)."""
+    rows, cols = product_shape(A, B)
+    if rows * cols > MOST_CELLS_OF_TINY_PRODUCT:
+        column_sums, row_sums = matmul(np.ones((1, rows)), A), matmul(B, np.ones((cols, 1)))
+        total = float((dense(column_sums)[0] * dense(row_sums)[:, 0]).sum())
+        if isfinite(total):  # infinities do not distribute
+            return total
+    return float(matmul(A, B).sum())
 
 
-@builtin(effect=Effect.NONE, fresh=True)
+def _only_scales(v: Matrix) -> bool:
+    """Whether diag(v) as a factor is a plain scaling, with no question of what zero times NaN gives."""
+    return is_dense(v) and v.shape[1] == 1 and len(v) > 2 and bool(v.all()) and isfinite(v.sum())
+
+
+def _scale_rows_shape(v: Matrix, X: Matrix) -> Shape:
+    return _joined(_shape_of_diag(v.shape), X.shape)
+
+
+@builtin(effect=Effect.NONE, fresh=True, shape=_scale_rows_shape)
 def scale_rows(v: Matrix, X: Matrix, /) -> Matrix:
-    from pydml.builtins.reorganize import diag
+    """diag(v) %*% X."""
+    _scale_rows_shape(v, X)
+    return _methods().diagonal.scaled(X, v, by_rows=True) if _only_scales(v) else matmul(_diag(v), X)
 
-    return matmul(diag(v), X)
+
+def _scale_columns_shape(X: Matrix, v: Matrix) -> Shape:
+    return _joined(X.shape, _shape_of_diag(v.shape))
 
 
-@builtin(effect=Effect.NONE, fresh=True)
+@builtin(effect=Effect.NONE, fresh=True, shape=_scale_columns_shape)
 def scale_columns(X: Matrix, v: Matrix, /) -> Matrix:
-    from pydml.builtins.reorganize import diag
-
-    return matmul(X, diag(v))
+    """X %*% diag(v)."""
+    _scale_columns_shape(X, v)
+    return _methods().diagonal.scaled(X, v, by_rows=False) if _only_scales(v) else matmul(X, _diag(v))

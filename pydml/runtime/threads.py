@@ -14,14 +14,36 @@ from pydml.runtime.session import current_session
 
 LEAST_SECONDS_TO_SHARE = 2e-4  # waking another thread costs about a quarter of this
 
-_jobs: SimpleQueue[Callable[[], None]] = SimpleQueue()
+
+class _Invitation:
+    """An offer of work to the pool. Whoever takes its lock first wins, so nobody waits for a worker busy elsewhere."""
+
+    __slots__ = ("_context", "_job", "_taken")
+
+    def __init__(self, job: Callable[[], None]) -> None:
+        self._job = job
+        self._context = copy_context()  # carries the session and np.errstate
+        self._taken = threading.Lock()
+
+    def accept(self) -> None:
+        if self._taken.acquire(blocking=False):
+            self._context.run(self._job)
+            self._taken.release()
+
+    def close(self) -> None:
+        """Waits for the worker, if one came, and lets go of the job: its buffers are reused only once unreferenced."""
+        self._taken.acquire()
+        del self._job
+
+
+_invitations: SimpleQueue[_Invitation] = SimpleQueue()
 _workers: list[threading.Thread] = []
 _hiring = threading.Lock()
 
 
 def _forget_workers() -> None:
-    global _jobs, _hiring
-    _jobs, _hiring = SimpleQueue(), threading.Lock()
+    global _invitations, _hiring
+    _invitations, _hiring = SimpleQueue(), threading.Lock()
     _workers.clear()
 
 
@@ -31,7 +53,7 @@ if hasattr(os, "register_at_fork"):
 
 def _work() -> None:
     while True:
-        _jobs.get()()
+        _invitations.get().accept()
 
 
 def _hire(wanted: int) -> None:
@@ -59,26 +81,16 @@ def run_tasks(task: Callable[[int], Any], tasks: int, threads: int | None = None
             except BaseException as failure:
                 failures[number] = failure
 
-    def recruit() -> threading.Lock:
-        # Whoever takes the lock first wins, so nobody waits for a worker that is busy elsewhere.
-        busy, context = threading.Lock(), copy_context()
-
-        def job() -> None:
-            if busy.acquire(blocking=False):
-                context.run(drain)
-                busy.release()
-
-        _jobs.put(job)
-        return busy
-
-    recruits = [recruit() for _ in range(helpers)]
+    invitations = [_Invitation(drain) for _ in range(helpers)]
     try:
+        for invitation in invitations:
+            _invitations.put(invitation)
         drain()
         for failure in failures.copy().values():
             if not isinstance(failure, Exception):
                 raise failure
-        for busy in recruits:
-            busy.acquire()
+        for invitation in invitations:
+            invitation.close()
     except BaseException as interruption:
         failures[-1] = interruption
         raise
