@@ -11,15 +11,18 @@ import numpy as np
 from numpy import ndarray, vdot
 
 from pydml.builtins.registry import Effect, Pattern, builtin
+from pydml.runtime.blas import single_threaded
 from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import dense, is_dense, require_square
+from pydml.runtime.memory import SMALLEST_POOLED_CELLS
 from pydml.runtime.values import Dense, Matrix, Scalar
 
 Shape = tuple[int, int]
 
 # With no more cells than this in the operands and the result together, BLAS would not use its threads.
 MOST_CELLS_OF_TINY_PRODUCT = 9216
-LONGEST_SIDE_OF_TINY_CHAIN = 48
+MOST_TERMS_OF_SMALL_PRODUCT = 1 << 18  # too few for the choice of a method to repay its time
+LONGEST_TINY_SIDE = 48
 
 
 @cache
@@ -62,6 +65,11 @@ def matmul(A: Matrix, B: Matrix, /) -> Matrix:
             result = A.dot(B)
             if isfinite(vdot(result, result)):
                 return result
+        elif k == inner > 1 and m * n < SMALLEST_POOLED_CELLS and m * k * n <= MOST_TERMS_OF_SMALL_PRODUCT:
+            with single_threaded():
+                result = A @ B
+                if isfinite(vdot(result, result)):
+                    return result
     return _methods().multiply(A, B, False, False, product_shape(A, B))
 
 
@@ -80,7 +88,11 @@ def _chain_shape(*factors: Matrix) -> Shape:
 @builtin(effect=Effect.NONE, fresh=True, shape=_chain_shape)
 def chain(*factors: Matrix) -> Matrix:
     """A %*% B %*% C ..., for two or more factors, bracketed in the cheapest way."""
-    if max([max(X.shape) for X in factors]) <= LONGEST_SIDE_OF_TINY_CHAIN:
+    for X in factors:
+        rows, cols = X.shape
+        if rows > LONGEST_TINY_SIDE or cols > LONGEST_TINY_SIDE:
+            break
+    else:
         return reduce(matmul, factors)
     from pydml.numerics.products.bracketing import multiply_chain
 
@@ -120,7 +132,7 @@ def product_trace(A: Matrix, B: Matrix, /) -> float:
 
 
 def _diagonal(A: Matrix, B: Matrix) -> Matrix:
-    if max(A.shape) <= LONGEST_SIDE_OF_TINY_CHAIN:
+    if max(A.shape) <= LONGEST_TINY_SIDE:
         return matmul(A, B).diagonal().reshape(-1, 1).copy()
     return _methods().diagonal_of_product(A, B)
 

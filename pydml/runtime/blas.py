@@ -10,7 +10,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -99,6 +99,7 @@ class _Request:
 
 
 _ONE_THREAD = _Request(1)
+_NO_CHANGE = nullcontext()
 
 
 def prepare_process(threads: int) -> None:
@@ -113,7 +114,7 @@ def prepare_process(threads: int) -> None:
 
 def single_threaded() -> AbstractContextManager[None]:
     """A context in which BLAS uses only the calling thread. It nests, and any number of threads may be inside."""
-    return _ONE_THREAD
+    return _NO_CHANGE if _setting.starts_at_one and not _setting.requests else _ONE_THREAD
 
 
 def session_threads() -> AbstractContextManager[None]:
@@ -121,4 +122,5 @@ def session_threads() -> AbstractContextManager[None]:
 
     Import scipy.linalg before entering it.
     """
-    return _Request(current_session().threads)
+    threads = current_session().threads
+    return single_threaded() if threads == 1 else _Request(threads)

@@ -18,6 +18,7 @@ LEAST_WORK_OF_PIECE = 1 << 21
 MOST_WORK_OF_PIECE = 1 << 33  # Ctrl-C gets through between pieces
 EFFICIENT_SIDE = 1024  # BLAS repacks its operands for each tile, which shows in narrower ones
 NARROWEST_SIDE = 32
+MOST_CELLS_UNDER_GIL = 500  # np.matmul keeps the GIL for a result so small, however long it takes
 _PROCESSORS = min(os.cpu_count() or 1, 16)
 
 
@@ -66,6 +67,8 @@ def _fill(A: Dense, B: Dense, out: Dense) -> Dense:
     (m, k), n = A.shape, B.shape[1]
     if k == 1:  # np.matmul has only a slow loop for this, and broadcasting is slow along short rows
         return np.dot(A, B, out=out) if n < 128 and out.flags.c_contiguous else np.multiply(A, B, out=out)
+    if m * n <= MOST_CELLS_UNDER_GIL and A.flags.forc and B.flags.forc and out.flags.c_contiguous:
+        return np.dot(A, B, out=out)
     A, B = _for_blas(A), _for_blas(B)
     if 1 < n <= 4 and k >= 32 and m * k >= 1 << 16 and A.strides[1] == 8:
         return _fill_by_columns(A, B, out)
