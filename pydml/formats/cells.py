@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pydml.runtime import memory
-from pydml.runtime.matrices import from_cells, is_dense, suits_sparse
+from pydml.runtime.matrices import from_cells, is_dense, sparse, suits_sparse
 from pydml.runtime.values import Dense, Matrix
 
 
@@ -29,11 +29,12 @@ def nonzeros(X: Matrix, start: int, stop: int) -> Cells:
         kept = X[start:stop] != 0
         rows, cols = np.divmod(np.flatnonzero(kept), max(X.shape[1], 1))
         return Cells(rows, cols, X[start:stop][kept])
-    bounds = X.indptr[start : stop + 1]
+    S = sparse(X)
+    bounds = S.indptr[start : stop + 1]
     stored = slice(bounds[0], bounds[-1])
-    kept = X.data[stored] != 0
+    kept = S.data[stored] != 0
     rows = np.repeat(np.arange(len(bounds) - 1), np.diff(bounds))
-    return Cells(rows[kept], X.indices[stored][kept], X.data[stored][kept])
+    return Cells(rows[kept], S.indices[stored][kept], S.data[stored][kept])
 
 
 def extent(parts: Sequence[Cells]) -> tuple[int, int]:

@@ -17,7 +17,6 @@ from pydml.formats.targets import write_chunks
 from pydml.frames import arrays
 from pydml.frames.spelling import joined
 from pydml.runtime.errors import DMLError
-from pydml.runtime.matrices import is_dense
 from pydml.runtime.values import Dense, Matrix
 
 
@@ -80,5 +79,5 @@ def write_matrix(X: Matrix, path: str, description: Description) -> Description:
             lines.spell(labels), lines.join_runs(pairs, np.searchsorted(rows, np.arange(len(labels) + 1)), "")
         )
 
-    write_chunks(path, lines.in_chunks(render, X.shape[0], X.size if is_dense(X) else X.nnz + X.shape[0]))
+    write_chunks(path, lines.in_chunks(render, X.shape[0], X.size + X.shape[0]))
     return description._replace(cols=features, sep=sep, indSep=index_sep)

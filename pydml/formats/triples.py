@@ -21,7 +21,6 @@ from pydml.frames.spelling import matches
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import NO_METADATA, Frame
-from pydml.runtime.matrices import is_dense
 from pydml.runtime.values import Dense, Matrix
 
 _NO_CELLS = b"0 0 0\n"  # SystemDS cannot read an empty file
@@ -71,7 +70,7 @@ def matrix_lines(X: Matrix) -> Iterator[Any]:
         rows, cols, values = cells.nonzeros(X, start, stop)
         return _triples(rows + start, cols, lines.spell(values))
 
-    return lines.in_chunks(render, X.shape[0], X.size if is_dense(X) else X.nnz + X.shape[0])
+    return lines.in_chunks(render, X.shape[0], X.size + X.shape[0])
 
 
 def write_matrix(X: Matrix, path: str, description: Description) -> Description:
