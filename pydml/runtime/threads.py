@@ -12,7 +12,7 @@ from typing import Any
 
 from pydml.runtime.session import current_session
 
-LEAST_SECONDS_TO_SHARE = 2e-4  # waking another thread costs about a quarter of this
+LEAST_SECONDS_TO_SHARE = 3e-4  # waking another thread takes a sixth to a half of this, more the longer it has slept
 
 
 class _Invitation:

@@ -14,7 +14,7 @@ from pydml.runtime.values import Dense
 
 # Work is counted in multiplications. Reading or writing a cell takes as long as several of them.
 WORK_PER_CELL = 6
-LEAST_WORK_OF_PIECE = 1 << 21
+LEAST_WORK_OF_PIECE = 3 << 20
 MOST_WORK_OF_PIECE = 1 << 33  # Ctrl-C gets through between pieces
 EFFICIENT_SIDE = 1024  # BLAS repacks its operands for each tile, which shows in narrower ones
 NARROWEST_SIDE = 32
