@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from pydml.formats.sequence_file import Classes, Cursor, read_records, write_rec
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.kernels import kernel
-from pydml.runtime.matrices import is_dense, suits_sparse
+from pydml.runtime.matrices import csr, is_dense, settle, suits_sparse
 from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Matrix
 
@@ -88,54 +89,84 @@ def _sparse_cells(block: _Block, count: int) -> Cells:
         raise block.content.damaged("the rows of a block do not add up")
     words = data.view(np.uint32)
     pairs = np.delete(words, places).view(_PAIR)
-    return Cells(np.repeat(np.arange(block.rows), words[places].view(">i4")), pairs["at"], pairs["value"])
+    return Cells(
+        np.repeat(np.arange(block.rows, dtype=np.uint32), words[places].view(">i4")), pairs["at"], pairs["value"]
+    )
 
 
-def _decode(block: _Block) -> Cells | np.ndarray:
+def _count_stored(block: _Block) -> int:
+    """How many cells the block lists. Its content is left at the first."""
     content = block.content
-    if block.layout == _DENSE:
-        values = content.array(">f8", block.rows * block.cols).reshape(block.rows, block.cols)
-        content.require_end()
-        return values
-    if block.layout not in (_SPARSE, _ULTRA_SPARSE):
+    if block.layout not in (_DENSE, _SPARSE, _ULTRA_SPARSE):
         raise content.damaged(f"a block has the unknown layout {block.layout}")
-    if (count := content.number("i")) < 0:
-        raise content.damaged(f"a block has {count} cells")
+    count = block.rows * block.cols if block.layout == _DENSE else content.number("i")
+    listed = _PAIR if block.layout == _SPARSE or block.cols == 1 else _TRIPLE
+    size = 8 * count if block.layout == _DENSE else listed.itemsize * count + 4 * block.rows * (block.layout == _SPARSE)
+    if count < 0 or size != content.end - content.at:
+        raise content.damaged(f"a block of {count} cells has {content.end - content.at} bytes")
+    return count
+
+
+def _cells_of(block: _Block, count: int) -> Cells:
+    """Rows and columns count from the block's corner."""
+    if block.layout == _DENSE:
+        return Cells(*np.divmod(np.arange(count), block.cols), block.content.array(">f8", count))
     if block.layout == _SPARSE:
-        found = _sparse_cells(block, count)
-    elif block.cols > 1:
-        triples = content.array(_TRIPLE, count)
-        found = Cells(triples["row"], triples["at"], triples["value"])
+        rows, cols, values = _sparse_cells(block, count)
+    elif block.cols == 1:
+        pairs = block.content.array(_PAIR, count)
+        rows, cols, values = pairs["at"], np.zeros(count, np.uint32), pairs["value"]
     else:
-        pairs = content.array(_PAIR, count)
-        found = Cells(pairs["at"], np.zeros(count, np.int64), pairs["value"])
-    content.require_end()
-    rows, cols = found.rows.astype(np.int64), found.cols.astype(np.int64)
-    if count and (rows.view(np.uint64).max() >= block.rows or cols.view(np.uint64).max() >= block.cols):
-        raise content.damaged("a cell lies outside its block")
-    return Cells(rows + block.top, cols + block.left, found.values.astype(np.float64))
+        triples = block.content.array(_TRIPLE, count)
+        rows, cols, values = triples["row"], triples["at"], triples["value"]
+    rows, cols = rows.astype(np.uint32, copy=False), cols.astype(np.uint32, copy=False)
+    if count and (rows.max() >= block.rows or cols.max() >= block.cols):
+        raise block.content.damaged("a cell lies outside its block")
+    return Cells(rows, cols, values)
+
+
+def _as_dense(counted: list[tuple[_Block, int]], rows: int, cols: int) -> Matrix:
+    X = memory.zeros(rows, cols)
+
+    def copy(at: int) -> None:
+        block, count = counted[at]
+        tile = X[block.top : block.top + block.rows, block.left : block.left + block.cols]
+        if block.layout == _DENSE:
+            tile[:] = block.content.array(">f8", count).reshape(tile.shape)
+        else:
+            found = _cells_of(block, count)
+            tile[found.rows, found.cols] = found.values
+
+    run_tasks(copy, len(counted))
+    return X
+
+
+def _as_sparse(counted: list[tuple[_Block, int]], rows: int, cols: int) -> Matrix:
+    """Each stripe of blocks is sorted by row while it is in the cache, and straight into its place."""
+    stripes = [list(stripe) for _, stripe in groupby(counted, lambda pair: pair[0].top)]
+    starts = np.cumsum([0, *(sum(count for _, count in stripe) for stripe in stripes)])
+    memory.require_room(rows, cols, 8.0 * rows)
+    index = np.int32 if max(rows, cols, starts[-1]) < 2**31 else np.int64
+    values, indices, lengths = np.empty(starts[-1]), np.empty(starts[-1], index), np.zeros(rows + 1, index)
+
+    def copy(at: int) -> None:
+        first, stored = stripes[at][0][0], slice(starts[at], starts[at + 1])
+        parts = [(_cells_of(block, count), block.left) for block, count in stripes[at]]
+        row_at = np.concatenate([part.rows for part, _ in parts], dtype=np.uint16, casting="unsafe")
+        order = np.argsort(row_at, kind="stable")
+        indices[stored] = np.concatenate([part.cols.astype(index) + left for part, left in parts]).take(order)
+        values[stored] = np.concatenate([part.values for part, _ in parts]).take(order)
+        lengths[first.top + 1 :][: first.rows] = np.bincount(row_at, minlength=first.rows)
+
+    run_tasks(copy, len(stripes))
+    return settle(csr((values, indices, np.cumsum(lengths, out=lengths)), shape=(rows, cols)))
 
 
 def read_matrix(path: str, description: Description) -> Matrix:
     blocks, rows, cols = _read_grid(path, description)
-    decoded = [(block, _decode(block)) for block in blocks]
-    parts = [content for _, content in decoded if isinstance(content, Cells)]
-    tiles = [(block, content) for block, content in decoded if not isinstance(content, Cells)]
-    if suits_sparse(rows, cols, cells.count(parts) + sum(tile.size for _, tile in tiles)):
-        for block, tile in tiles:
-            found = cells.nonzeros(tile.astype(np.float64), 0, block.rows)
-            parts.append(Cells(found.rows + block.top, found.cols + block.left, found.values))
-        return cells.assemble(parts, rows, cols)
-    X = memory.zeros(rows, cols)
-    for part in parts:
-        X[part.rows, part.cols] = part.values
-
-    def copy(at: int) -> None:
-        block, tile = tiles[at]
-        X[block.top : block.top + block.rows, block.left : block.left + block.cols] = tile
-
-    run_tasks(copy, len(tiles))
-    return X
+    counted = [(block, _count_stored(block)) for block in sorted(blocks, key=lambda block: block[:2])]
+    assemble = _as_sparse if suits_sparse(rows, cols, sum(count for _, count in counted)) else _as_dense
+    return assemble(counted, rows, cols)
 
 
 def _listed(found: Cells, rows: int, cols: int) -> tuple[int, list[Any]]:

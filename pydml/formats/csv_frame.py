@@ -49,6 +49,10 @@ def _require_plain_layout(sheet: Sheet) -> None:
     if sheet.header and len(sheet.header.cells) != sheet.width:
         cause = f"the header has {count_cells(len(sheet.header.cells))}, but the row below it has {sheet.width}"
         raise sheet.text.error(sheet.header.start, cause, sheet.layout_hint())
+    names = sheet.header.cells if sheet.header and sheet.description.skip is None else []
+    if len(names) > 2 and names[0] and not any(names[1:]):
+        hint = sheet.layout_hint() or "pass skip=0 if it is the header all the same"
+        raise sheet.text.error(0, f"{names[0][:60]!r} seems to be a title, not a header", hint)
 
 
 def _metadata(sheet: Sheet) -> list[ColumnMetadata] | None:

@@ -68,6 +68,8 @@ def _not_a_number(sheet: Sheet, record: Record, column: int, first: bool) -> DML
         hint = layout
     elif first and not sheet.description.header and all(number_in(other) is None for other in record.cells):
         hint = "if this line names the columns, pass header=TRUE"
+    elif any(map(str.isdecimal, cell)) and not cell.startswith("#"):
+        hint = 'a number is written as -1234.5 or 1.2e3; data_type="frame" reads text'
     else:
         hint = f'if it marks a missing value, pass naStrings=["{cell[:60]}"]; data_type="frame" reads text'
     return sheet.text.error(record.start, f"{cell[:60]!r} in column {column + 1} is not a number", hint)

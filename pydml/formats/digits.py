@@ -17,8 +17,8 @@ from pydml.runtime.kernels import kernel
 MOST_CHARACTERS = 24
 _LEAST_POWER, _MOST_POWER = -292, 324
 _ZERO, _POINT, _MINUS, _E = b"0.-E"
-_NAN, _INFINITY = (int.from_bytes(word, "little") for word in (b"NaN", b"Infinity"))
-_HALF, _LOW_HALF, _TEN = np.uint64(32), np.uint64(2**32 - 1), np.uint64(10)
+_NAN, _INFINITY, _ZERO_POINT_ZERO = (int.from_bytes(word, "little") for word in (b"NaN", b"Infinity", b"0.0"))
+_HALF, _LOW_HALF, _TEN, _HUNDRED = map(np.uint64, (32, 2**32 - 1, 10, 100))
 
 
 @cache
@@ -81,17 +81,14 @@ def _count_digits(number: Any) -> int:
 
 
 def _put_digits(out: Any, number: Any, count: int) -> None:
+    """Two at a time, as each division waits for the one before. It may also write a zero before `out`."""
     rest = np.uint64(number)
-    for place in range(count - 1, -1, -1):
-        tens = rest // _TEN
-        out[place] = _ZERO + np.int64(rest - tens * _TEN)
-        rest = tens
-
-
-def _put_word(out: Any, word: int, length: int) -> int:
-    for place in range(length):
-        out[place] = word >> 8 * place & 255
-    return length
+    for place in range(count - 1, -1, -2):
+        hundreds = rest // _HUNDRED
+        pair = np.int64(rest - hundreds * _HUNDRED)
+        tens = pair * 103 >> 10
+        out[place - 1], out[place] = _ZERO + tens, _ZERO + pair - 10 * tens
+        rest = hundreds
 
 
 def _put_number(out: Any, number: Any, power: int) -> int:
@@ -112,10 +109,11 @@ def _put_number(out: Any, number: Any, power: int) -> int:
     out[whole] = _POINT
     if plain:
         return count + 1
-    out[count + 1], out[count + 2] = _E, _MINUS
     start = count + 2 + int(magnitude < 0)
     width = _count_digits(abs(magnitude))
     _put_digits(advance(out, start), abs(magnitude), width)
+    out[start - 1] = _MINUS
+    out[count + 1] = _E
     return start + width
 
 
@@ -128,18 +126,19 @@ def spell_doubles(values: Any, zero_length: int, powers: Any, text: Any, offsets
         value = values[index]
         bits = bits_of(value)
         fraction, biased = bits & (1 << 52) - 1, bits >> 52 & 2047
+        text[at] = _MINUS
         if value != value:
-            at += _put_word(advance(text, at), _NAN, 3)
+            word, length = _NAN, 3
         elif value == 0 and zero_length >= 0:
-            at += _put_word(advance(text, at), _ZERO, zero_length)
+            word, length = _ZERO, zero_length
         else:
-            text[at] = _MINUS
             at += int(bits < 0)
-            if biased == 2047:
-                at += _put_word(advance(text, at), _INFINITY, 8)
-            elif value == 0:
-                at += _put_word(advance(text, at), _ZERO | _POINT << 8 | _ZERO << 16, 3)
-            else:
+            if biased != 2047 and value != 0:
                 number, power = _shortest(fraction, biased, powers)
                 at += _put_number(advance(text, at), number, power)
+                continue
+            word, length = (_INFINITY, 8) if biased else (_ZERO_POINT_ZERO, 3)
+        for place in range(length):
+            text[at + place] = word >> 8 * place & 255
+        at += length
     offsets[len(values)] = at

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -24,20 +25,21 @@ def _separators(description: Description) -> tuple[str, str]:
     sep, index_sep = description.sep or " ", description.indSep or ":"
     for mark in sep, index_sep:
         lines.require_apart_from_numbers(mark)
-    if sep in index_sep or index_sep in sep or re.search("[\r\n#]", sep + index_sep):
+    if sep in index_sep or index_sep in sep or " " in index_sep or re.search("[\r\n#]", sep + index_sep):
         raise DMLError(f"sep={sep!r} and indSep={index_sep!r} cannot separate the features of a line")
     return sep, index_sep
 
 
-def _parse(chunk: Lines, description: Description, has_comments: bool) -> tuple[Dense, Cells]:
-    sep, index_sep = _separators(description)
+def _parse(description: Description, has_comments: bool, chunk: Lines) -> tuple[Dense, Cells]:
     strings = pc.replace_substring_regex(chunk.strings, r"\s*#.*", "") if has_comments else chunk.strings
-    pairs = arrays.to_numpy(pc.count_substring(strings, index_sep))
-    for mark in {sep, index_sep} - {" "}:
-        strings = pc.replace_substring(strings, mark, " ")
-    fields = pc.ascii_split_whitespace(strings)
+    offsets, data = lines.offsets_of(strings), np.frombuffer(strings.buffers()[2], np.uint8).copy()
+    colons = np.flatnonzero(data == ord(":"))
+    data[colons] = ord(" ")
+    pairs = np.diff(np.searchsorted(colons, offsets))
+    spaced = pa.Array.from_buffers(arrays.STRING, len(strings), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
+    fields = pc.ascii_split_whitespace(spaced)
     hint = "sep and indSep name other separators"
-    chunk.require(lengths(fields) == 1 + 2 * pairs, f"is not a label followed by pairs of index{index_sep}value", hint)
+    chunk.require(lengths(fields) == 1 + 2 * pairs, "is not a label followed by pairs of index:value", hint)
     starts = arrays.to_numpy(fields.offsets)
     numbers = chunk.numbers(fields.values, lambda at: int(np.searchsorted(starts, at, "right")) - 1)
     indexes, values = np.delete(numbers, starts[:-1]).reshape(-1, 2).T
@@ -52,8 +54,9 @@ def _parse(chunk: Lines, description: Description, has_comments: bool) -> tuple[
 def read_matrix(path: str, description: Description) -> Matrix:
     parts, labels, rows = [], [np.empty(0)], 0
     for text in load_texts(path, description.encoding):
-        has_comments = b"#" in text.data
-        for found, features in parse_lines(text, lambda chunk: _parse(chunk, description, has_comments)):  # noqa: B023
+        for given, usual in zip(_separators(description), " :", strict=True):
+            text = text if given == usual else text._replace(data=text.data.replace(given.encode(), usual.encode()))
+        for found, features in parse_lines(text, partial(_parse, description, b"#" in text.data)):
             parts.append(features._replace(rows=features.rows + rows))
             labels.append(found)
             rows += len(found)

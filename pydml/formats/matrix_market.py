@@ -19,7 +19,7 @@ from pydml.runtime.values import Matrix
 BANNER = "%%MatrixMarket matrix coordinate real general"
 _BANNER = re.compile(
     rb"\s*%%MatrixMarket\s+matrix\s+(coordinate|array)\s+(real|double|integer|pattern)\s+"
-    rb"(general|symmetric|skew-symmetric)\b",
+    rb"(general|symmetric|skew-symmetric)[ \t]*(?![^\r\n])",
     re.IGNORECASE,
 )
 _COMMENTS = re.compile(rb"(?:\s++|%[^\r\n]*+)*+")

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from pydml.formats import columns
 from pydml.formats.description import Description
-from pydml.formats.sources import parts_of, read_bytes
+from pydml.formats.sources import arrow_copy, parts_of, read_bytes
 from pydml.formats.targets import open_output
 from pydml.formats.whole_arrays import decoding
 from pydml.frames import arrays, schema
@@ -27,7 +27,7 @@ _ROWS_AT_ONCE = 4096  # so that the rows being filled stay in the cache
 
 
 def _read_part(path: str) -> pa.Table:
-    file = pq.ParquetFile(pa.BufferReader(read_bytes(path)))
+    file = pq.ParquetFile(pa.BufferReader(arrow_copy(read_bytes(path))))
     memory.require_room(file.metadata.num_rows, file.metadata.num_columns)
     return file.read(use_threads=current_session().threads > 1)
 

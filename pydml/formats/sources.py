@@ -6,7 +6,9 @@ import codecs
 import io
 import os
 import re
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
+
+import numpy as np
 
 from pydml.runtime.errors import DMLError
 
@@ -38,6 +40,16 @@ def read_bytes(path: str, most: int = -1) -> bytes:
 
 def seekable(path: str) -> IO[bytes]:
     return io.BytesIO(read_bytes(path)) if path.endswith(".gz") else open(path, "rb")
+
+
+def arrow_copy(data: bytes | memoryview) -> Any:
+    """Arrow's readers may let go of their input on another thread, later. If it were Python's own memory and the
+    interpreter had begun to exit by then, the process would abort."""
+    import pyarrow as pa
+
+    copy = pa.allocate_buffer(len(data))
+    np.frombuffer(copy, np.uint8)[:] = np.frombuffer(data, np.uint8)
+    return copy
 
 
 class Text(NamedTuple):
