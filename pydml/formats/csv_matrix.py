@@ -10,14 +10,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pydml.formats.csv_records import PADDING, Record, Sheet, blank_rows, load_sheets, separator
+from pydml.formats.csv_records import Record, Sheet, blank_rows, load_sheets, separator
 from pydml.formats.description import Description
 from pydml.formats.scalars import MISSING, number_in
 from pydml.formats.targets import write_chunks
-from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import dense
-from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Dense, Matrix
 
 if TYPE_CHECKING:
@@ -41,9 +39,12 @@ def _marks(description: Description) -> dict[str, float]:
 
 
 def _read_sheet(sheet: Sheet) -> Dense:
-    if len(sheet.text.data) >= LEAST_BYTES_FOR_ARROW and (X := _read_with_arrow(sheet)) is not None:
-        return X
     marks, dec = _marks(sheet.description), sheet.description.dec or "."
+    if len(sheet.text.data) >= LEAST_BYTES_FOR_ARROW:
+        from pydml.formats.csv_numbers import read_numbers
+
+        if (X := read_numbers(sheet, marks)) is not None:
+            return X
     swap = str.maketrans(dec[0] + ".", "." + dec[0])
     values, rows = array("d"), 0
     for record in sheet.records():
@@ -73,46 +74,6 @@ def _not_a_number(sheet: Sheet, record: Record, column: int, first: bool) -> DML
     else:
         hint = f'if it marks a missing value, pass naStrings=["{cell[:60]}"]; data_type="frame" reads text'
     return sheet.text.error(record.start, f"{cell[:60]!r} in column {column + 1} is not a number", hint)
-
-
-def _read_with_arrow(sheet: Sheet) -> Dense | None:
-    import pyarrow as pa
-
-    table = None
-    if not sheet.description.naStrings and not sheet.description.dec:
-        table = sheet.table([pa.float64()] * sheet.width, MISSING)
-    if table is None and (table := sheet.table([pa.string()] * sheet.width)) is None:
-        return None
-    batches = table.to_batches()
-    starts = np.cumsum([0, *map(len, batches)])
-    X = memory.empty(len(table), sheet.width)
-
-    def copy(at: int) -> None:
-        batch = batches[at]
-        parsed = batch.schema.types[0] == pa.float64()
-        cells = batch.to_tensor(null_to_nan=True) if parsed else _parse_batch(batch, sheet.description)
-        X[starts[at] : starts[at + 1]] = cells
-
-    try:
-        run_tasks(copy, len(batches))
-    except pa.ArrowInvalid:
-        return None
-    return X
-
-
-def _parse_batch(batch: pa.RecordBatch, description: Description) -> Dense:
-    import pyarrow as pa
-    import pyarrow.compute as pc
-
-    from pydml.formats.columns import with_decimal_point
-    from pydml.frames import arrays
-
-    marks = _marks(description)
-    cells = pc.ascii_trim(pa.concat_arrays(batch.columns), PADDING)
-    mark = arrays.to_numpy(pc.index_in(cells, value_set=arrays.from_strings(marks)), null=-1)
-    numbers = with_decimal_point(arrays.keep_only(cells, mark < 0), description.dec).cast(pa.float64())
-    values = np.where(mark < 0, arrays.to_numpy(numbers), np.array(list(marks.values()))[mark])
-    return values.reshape(batch.num_columns, len(batch)).T
 
 
 def write_matrix(X: Matrix, path: str, description: Description) -> Description:

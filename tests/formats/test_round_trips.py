@@ -90,6 +90,11 @@ def test_matrices_of_many_chunks(tmp_path, format):
     np.testing.assert_array_equal(round_trip(X, tmp_path / "X", format=format), X)
 
 
+def test_a_wide_csv_file(tmp_path):
+    X = np.random.default_rng(1).normal(size=(3, 20_000)).clip(0)
+    np.testing.assert_array_equal(round_trip(X, tmp_path / "X", format="csv", sparse=True, header=True), X)
+
+
 @pytest.mark.parametrize("format", [name for name in MATRIX_FORMATS if name != "libsvm"])
 def test_a_matrix_with_no_columns(tmp_path, format):
     assert round_trip(np.empty((3, 0)), tmp_path / "X", format=format).shape == (3, 0)
