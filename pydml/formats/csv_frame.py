@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -82,19 +83,29 @@ def _split_with_arrow(sheet: Sheet, types: list[str]) -> list[pa.Array] | None:
         table = sheet.table([schema.arrow_type(name) if name in schema.NUMERIC else STRING for name in types], [""])
     if table is None and (table := sheet.table([STRING] * sheet.width)) is None:
         return None
-    has_quotes = sheet.text.data.find(b'"', sheet.start) >= 0
+    raw = run_tasks(lambda at: columns.concatenated(table.column(at).chunks), sheet.width)
+    bare = run_tasks(lambda at: pc.ascii_trim(raw[at], PADDING) if raw[at].type == STRING else raw[at], sheet.width)
+    if sheet.text.data.find(b'"', sheet.start) < 0:
+        return bare
+    # Arrow does not tell padding inside quotes from padding outside, nor notice quotes that pair up wrongly.
+    texts = [(lines.bytes_of(a), lines.bytes_of(b)) for a, b in zip(raw, bare, strict=True) if a.type == STRING]
+    in_doubt = any(len(text) != len(trimmed) or _has_any(text, b'"\r\n') for text, trimmed in texts)
+    return raw if not in_doubt or _is_strict(sheet) else None
 
-    def trimmed(at: int) -> pa.Array | None:
-        cells = columns.concatenated(table.column(at).chunks)
-        if cells.type != STRING:
-            return cells
-        bare = pc.ascii_trim(cells, PADDING)
-        # Arrow does not tell padding inside quotes from padding outside, nor notice quotes that pair up wrongly.
-        text = lines.bytes_of(cells)
-        return None if has_quotes and (len(text) != len(lines.bytes_of(bare)) or b"\n" in bytes(text)) else bare
 
-    raw = run_tasks(trimmed, sheet.width)
-    return None if any(cells is None for cells in raw) else raw
+def _has_any(text: Any, wanted: bytes) -> bool:
+    return any(map(bytes(text).__contains__, wanted))
+
+
+def _is_strict(sheet: Sheet) -> bool:
+    """Whether quotes only enclose whole cells, and no cell has padding outside them."""
+    data = np.frombuffer(b"\n%b\n" % memoryview(sheet.text.data)[sheet.start : sheet.end], np.uint8)
+    ends = list(f"{sheet.sep}\r\n".encode())
+    quotes = np.flatnonzero(data == ord('"'))
+    outside = data[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
+    pads = np.concatenate([np.flatnonzero(data == pad) for pad in PADDING.encode() if pad not in ends])
+    pads = pads[np.isin(data[pads - 1], ends) | np.isin(data[pads + 1], ends)]
+    return bool(np.isin(outside, [*ends, ord('"')]).all() and (np.searchsorted(quotes, pads) % 2).all())
 
 
 def _finish(sheet: Sheet, at: int, cells: pa.Array, name: str) -> pa.Array:
@@ -127,7 +138,7 @@ def _escaped(cells: pa.Array, sep: str) -> pa.Array:
     """Puts quotes round the cells that would not be read back the same without."""
     risky = "".join(f"\\x{{{ord(c):x}}}" for c in sep)
     # The first test looks at all the text at once, and most columns need no more.
-    if not re.search(b'[%b"\r\n \t\xef]' % re.escape(sep.encode()), lines.bytes_of(cells)):
+    if not _has_any(lines.bytes_of(cells), f'{sep}"\r\n{PADDING}\ufeff'.encode()):
         return cells
     needy = matches(cells, rf'[{risky}"\r\n]|^[ \t\x{{feff}}]|[ \t]$')
     if not needy.any():

@@ -97,6 +97,7 @@ def test_frames(content, options, expected):
         ("a.csv", "a;b\nc;d\n", FRAME, ['sep=";"']),
         ("a.csv", "Sales\nx,y\n1,2\n", FRAME | {"header": True}, ["line 1", "skip=1"]),
         ("a.csv", "Sales,,\n,,\nx,y,z\n", FRAME | {"header": True}, ["'Sales'", "skip=2"]),
+        ("a.csv", 'a,6"\nb,"\n', FRAME, ["line 2", "quote"]),
         ("a.csv", "1,−2\n", {}, ["'−2'", "-1234.5"]),
         ("a.csv", 'a,b\nc,"d\ne,f\n', FRAME, ["line 2", "quote"]),
         ("a.csv", 'a,"b\nc,d\ne,"f\n', FRAME, ["line 1", "quote"]),
