@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import io
 import os
+import sys
+from functools import cache as memoized
 from typing import TYPE_CHECKING, Any
 
 from pydml.runtime import cache
@@ -12,6 +14,7 @@ if TYPE_CHECKING:
     from lark import Lark
 
 PACKAGE_FOLDER = os.path.dirname(os.path.abspath(__file__))
+_COMPILER_FOLDERS = {"analysis", "builtins", "codegen", "execution", "ir", "modules", "optimize", "runtime", "syntax"}
 
 
 def resource_folder(name: str) -> str:
@@ -37,3 +40,17 @@ def lark_parser(grammar_file: str, transformer: Any = None, **options: Any) -> L
     stored = pickle.loads(tables)
     # This is how the stand-alone parsers that Lark generates load, and the only way that takes a transformer.
     return lark.Lark._load_from_dict(stored["data"], stored["memo"], transformer=transformer)
+
+
+@memoized
+def package_fingerprint() -> str:
+    """Changes whenever pydml or Python does, so that no compiled code outlives the compiler that made it."""
+    stamps = []
+    folders = [PACKAGE_FOLDER, resource_folder("grammar")]
+    for folder in folders:
+        for entry in os.scandir(folder):
+            if entry.name.endswith((".py", ".lark")):
+                stamps.append((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns))
+            elif entry.name in _COMPILER_FOLDERS:
+                folders.append(entry.path)
+    return cache.digest(sys.version, PACKAGE_FOLDER, sorted(stamps))

@@ -20,9 +20,10 @@ from collections.abc import Callable
 from enum import Enum, auto
 from functools import cache, cached_property
 from importlib import import_module
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from pydml.runtime import values
+from pydml.runtime.signatures import REQUIRED, Parameter, Signature
 from pydml.runtime.values import Kind
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -39,8 +40,8 @@ _KINDS = {
     "DMLList": values.LIST,
     "Value": values.ANY,
     "None": values.ABSENT,
+    "object": values.ANY | values.ABSENT,
 }
-REQUIRED: Any = object()
 
 
 class Effect(Enum):
@@ -56,22 +57,6 @@ class Pattern(Enum):
     CELLWISE = auto()  # each cell of the result comes from the same cell of each operand, after broadcasting
     ROWWISE = auto()  # each row of the result comes from the same row of the first operand
     AGGREGATE = auto()
-
-
-class Parameter(NamedTuple):
-    name: str
-    kind: Kind
-    default: Any = REQUIRED
-    by_position: bool = True
-    by_name: bool = True
-
-
-class Signature(NamedTuple):
-    parameters: tuple[Parameter, ...]
-    results: tuple[Kind, ...]
-    more_positional: Parameter | None = None
-    more_named: Parameter | None = None
-    takes_scope: bool = False
 
 
 def _kind(annotation: str) -> Kind:
@@ -138,8 +123,9 @@ class Builtin:
             else:
                 parameters.append(parameter)
         returned = declared.return_annotation.removeprefix("tuple[").removesuffix("]")
-        results = () if returned == "None" else tuple(map(_kind, returned.split(",")))
-        return Signature(tuple(parameters), results, more.get("VAR_POSITIONAL"), more.get("VAR_KEYWORD"), takes_scope)
+        results = () if returned == "None" else tuple(Parameter("", _kind(part)) for part in returned.split(","))
+        extras = more.get("VAR_POSITIONAL"), more.get("VAR_KEYWORD")
+        return Signature(self.name, tuple(parameters), results, *extras, takes_scope)
 
 
 _by_name: dict[str, Builtin] = {}

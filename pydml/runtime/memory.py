@@ -81,3 +81,9 @@ def _take(cells: int) -> Dense:
     del _pool[:-MOST_POOLED_BUFFERS]
     _pool.append(np.empty(cells))
     return _pool[-1]
+
+
+def is_whole_buffer(X: Dense) -> bool:
+    """Whether X came from `empty`, or is as good as that: it keeps little more memory alive than its own."""
+    base = X.base
+    return type(base) is np.ndarray and X.flags.carray and base.size <= X.size + X.size // 4

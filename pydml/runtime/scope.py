@@ -15,6 +15,9 @@ class DMLFunction(Protocol):
     @property
     def result_names(self) -> tuple[str, ...]: ...
 
+    @property
+    def takes_one_list(self) -> bool: ...
+
     def invoke(self, positional: Sequence[Value], named: Mapping[str, Value]) -> tuple[Value, ...]:
         """All its results. Arguments are converted to the declared types, and defaults are filled in."""
 

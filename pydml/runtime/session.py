@@ -46,6 +46,10 @@ class Session:
         """How many threads an operation may use. It is 1 inside a parallel loop."""
         return self._threads or default_threads()
 
+    @property
+    def is_seeded(self) -> bool:
+        return self._seed is not None
+
     def next_seed(self) -> int:
         """A 63-bit seed for one unseeded draw: from the system, or from the run's own seed if it has one."""
         if self._seed is None:

@@ -65,7 +65,8 @@ class Builder(Transformer):
     parameters = results = braces = lone_statement = arguments = staticmethod(_nodes)
 
     def assignment(self, parts: list[Any]) -> nodes.Assignment:
-        return nodes.Assignment(_nodes(parts[:-1]), parts[-1], self._at(parts[0], parts[-1]))
+        before = [self.name([part]) if getattr(part, "type", None) == "NAME" else part for part in parts[:-1]]
+        return nodes.Assignment(_nodes(before), parts[-1], self._at(parts[0], parts[-1]))
 
     multi_assignment = call_statement = assignment
 

@@ -14,8 +14,14 @@ from pydml.syntax.source import Source
 
 _parsing = threading.Lock()  # the builder belongs to the parser, and holds the script being parsed
 _builder = Builder()
-# These begin a construct only when the right token follows, and are ordinary names otherwise.
-_SOFT_KEYWORDS = {"AS": "NAME", "IMPLEMENTED": "IN", "SOURCE": "LPAR", "SETWD": "LPAR"}
+# These are ordinary names unless the token so many places away is one of those given.
+_SOFT_KEYWORDS = {
+    "AS": [(-4, "source")],
+    "IN": [(-3, "for"), (-3, "parfor"), (-1, "implemented")],
+    "IMPLEMENTED": [(1, "in")],
+    "SOURCE": [(1, "(")],
+    "SETWD": [(1, "(")],
+}
 
 
 @cache
@@ -53,8 +59,11 @@ def _retype(tokens: list[Token]) -> None:
             opening = open_brackets.pop()
             if not open_brackets and following in ("=", "<-") and not _indexes_a_target(tokens, opening):
                 tokens[opening].type = "TARGETS_OPEN"
-        elif token.type in _SOFT_KEYWORDS and (following is None or following.type != _SOFT_KEYWORDS[token.type]):
-            token.type = "NAME"
+        elif token.type in _SOFT_KEYWORDS:
+            if not any(
+                tokens[number + away : number + away + 1] == [text] for away, text in _SOFT_KEYWORDS[token.type]
+            ):
+                token.type = "NAME"
 
 
 def _indexes_a_target(tokens: list[Token], opening: int) -> bool:

@@ -11,8 +11,9 @@ from pydml.runtime.errors import DMLError, Location
 
 
 class Source:
-    def __init__(self, name: str, text: str, in_library: bool = False) -> None:
-        self.name = name
+    def __init__(self, path: str, text: str, in_library: bool = False) -> None:
+        self.path = path
+        self.name = path.rpartition("!/")[2]  # a file in a jar goes by its name inside that
         self.text = text
         self.in_library = in_library
 

@@ -1,0 +1,5 @@
+import sys
+
+from pydml.cli import main
+
+sys.exit(main())

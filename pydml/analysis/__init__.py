@@ -1,0 +1,1 @@
+"""From a syntax tree to checked IR, and the facts about it that later passes need."""

@@ -1,0 +1,139 @@
+"""Python's values as DML's, and back."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from pydml.runtime import memory
+from pydml.runtime.casts import checked_int
+from pydml.runtime.errors import DMLError
+from pydml.runtime.matrices import csr, dense, is_dense
+from pydml.runtime.values import DMLList, Frame, Matrix, Value, is_matrix
+
+LARGEST_DENSIFIED_BYTES = 1 << 30
+
+_FLOAT = np.dtype(np.float64)
+
+
+def to_dml(value: Any, role: str) -> Value:
+    """Shares memory with `value` wherever it can: DML never changes what it is given."""
+    kind = type(value)
+    if kind is np.ndarray and value.dtype is _FLOAT and value.ndim == 2 and value.flags.aligned:
+        return value
+    if kind is float or kind is bool or kind is str or kind is DMLList or kind is Frame:
+        return value
+    if isinstance(value, np.ndarray | np.generic):
+        return _from_numpy(value, role)
+    if isinstance(value, int | float | str):
+        return (
+            checked_int(int(value))
+            if isinstance(value, int)
+            else float(value)
+            if isinstance(value, float)
+            else str(value)
+        )
+    if isinstance(value, Mapping):
+        return DMLList([to_dml(entry, role) for entry in value.values()], map(str, value) if value else None)
+    if isinstance(value, list | tuple):
+        return DMLList([to_dml(entry, role) for entry in value])
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
+        return _from_scipy(value, role)
+    if (pandas := sys.modules.get("pandas")) and isinstance(value, pandas.DataFrame | pandas.Series):
+        from pydml.frames.pandas_bridge import from_pandas
+
+        return from_pandas(value)
+    if hasattr(value, "__array__") or isinstance(value, range):
+        return _from_numpy(np.asarray(value), role)
+    if hasattr(value, "__fspath__"):
+        return value.__fspath__()
+    raise DMLError(f"{role} is {'None' if value is None else 'a ' + kind.__name__}, which DML has no value for")
+
+
+def as_declared_matrix(value: Any, role: str) -> Value:
+    """For a parameter that is declared as a matrix, nested lists and tables of numbers are one too."""
+    if isinstance(value, list | tuple):
+        try:
+            value = np.array(value)
+        except ValueError:
+            raise DMLError(f"{role} must be a matrix, but its rows differ in length") from None
+    converted = to_dml(value, role)
+    if type(converted) is Frame:
+        from pydml.frames.casts import to_matrix
+
+        return to_matrix(converted)
+    return converted
+
+
+def _from_numpy(value: Any, role: str) -> Value:
+    if value.ndim == 0 and value.dtype.kind in "biufU":
+        return to_dml(float(value) if value.dtype.kind == "f" else value.item(), role)
+    if value.dtype.kind not in "biuf":
+        raise DMLError(f"{role} holds {value.dtype} values, and a matrix holds real numbers")
+    if value.ndim > 2:
+        raise DMLError(f"{role} has {value.ndim} dimensions, and a matrix has two", hint="use X.reshape(len(X), -1)")
+    if hasattr(value, "mask"):
+        value = value.astype(np.float64).filled(np.nan)
+    matrix = np.require(value, np.float64, ["ALIGNED", "ENSUREARRAY"])
+    return matrix.reshape(-1, 1) if matrix.ndim == 1 else matrix
+
+
+def _from_scipy(value: Any, role: str) -> Matrix:
+    if value.dtype.kind not in "biuf" or value.ndim > 2:
+        raise DMLError(f"{role} must be a sparse matrix of real numbers with two dimensions")
+    matrix = csr(value.reshape(-1, 1) if value.ndim == 1 else value)
+    if not matrix.has_canonical_format:
+        matrix = matrix.copy()
+        matrix.sum_duplicates()
+    return matrix
+
+
+class Exporter:
+    """Converts the results of one call, so that none shares memory with an argument or with another."""
+
+    def __init__(self, arguments: Sequence[Value]) -> None:
+        self._taken: list[Any] = []
+        self._keeps_sparse = False
+        self._reserve(arguments)
+
+    def _reserve(self, values: Any) -> None:
+        for value in values:
+            if type(value) is np.ndarray:
+                self._taken.append(value)
+            elif type(value) is DMLList:
+                self._reserve(value)
+            elif is_matrix(value):
+                self._keeps_sparse = True
+
+    def export(self, value: Value) -> Any:
+        if type(value) is np.ndarray:
+            # An array that owns its memory can overlap only itself and its views; anything else is simply copied.
+            if value.base is None:
+                for other in self._taken:
+                    if other is value or other.base is value:
+                        break
+                else:
+                    self._taken.append(value)
+                    return value
+            elif memory.is_whole_buffer(value) and not any(np.may_share_memory(value, x) for x in self._taken):
+                self._taken.append(value)
+                return value if not self._keeps_sparse else value.copy()
+            return value.copy()
+        if type(value) is DMLList:
+            entries = [self.export(entry) for entry in value]
+            return dict(zip(value.names, entries, strict=True)) if value.names else entries
+        if type(value) is Frame:
+            from pydml.frames.pandas_bridge import to_pandas
+
+            return to_pandas(value)
+        if not is_matrix(value) or is_dense(value):
+            return value
+        too_large = 8 * value.shape[0] * value.shape[1] > LARGEST_DENSIFIED_BYTES
+        if not self._keeps_sparse and not too_large:
+            return dense(value)
+        result = csr(value, copy=True)
+        result.eliminate_zeros()
+        return result

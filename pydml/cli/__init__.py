@@ -1,0 +1,68 @@
+"""The `pydml` command. Program output goes to standard output, and all else to standard error."""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib import import_module
+
+from pydml import __version__
+from pydml.cli.options import UsageError
+from pydml.runtime.errors import DMLError
+
+USAGE = """\
+usage: pydml run SCRIPT [options]            run a script; also: pydml SCRIPT, pydml -f SCRIPT, pydml -s 'TEXT'
+       pydml check [--syntax-only] FILE...   report mistakes without running
+       pydml compile SCRIPT [options]        print the generated Python
+
+options:
+  -nvargs NAME=VALUE ...   the script's $NAME arguments
+  -args VALUE ...          its $1, $2 ... arguments
+  -seed N                  make unseeded random draws repeatable
+  --threads N              use at most N threads
+  -stats [N]               show the N heaviest lines and operations
+  -explain                 show the optimized program
+  -O0                      do not optimize
+  -debug                   show Python's traceback for a fault in pydml
+  -exec singlenode|hybrid, -config FILE   accepted, as SystemDS takes them
+"""
+
+# Each is a module of this package with a main(words).
+_COMMANDS = ("run", "check", "compile")
+
+
+def main(words: list[str] | None = None) -> int:
+    words = sys.argv[1:] if words is None else words
+    try:
+        try:
+            return _dispatch(words)
+        finally:
+            sys.stdout.flush()
+    except UsageError as error:
+        print(f"pydml: {error}\nSee pydml --help.", file=sys.stderr)
+        return 2
+    except DMLError as error:
+        print(error, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    except OSError as failure:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python would try to flush it again
+        if isinstance(failure, BrokenPipeError):
+            return 0
+        print(f"pydml: {failure}", file=sys.stderr)
+        return 1
+
+
+def _dispatch(words: list[str]) -> int:
+    if not words:
+        print(USAGE, end="", file=sys.stderr)
+        return 2
+    if {"-h", "--help", "-help"} & set(words[: 1 + (words[0] in _COMMANDS)]):
+        print(USAGE, end="")
+        return 0
+    if words[0] in ("--version", "-version"):
+        print(f"pydml {__version__}")
+        return 0
+    command, rest = (words[0], words[1:]) if words[0] in _COMMANDS else ("run", words)
+    return import_module(f"pydml.cli.{command}").main(rest)  # type: ignore[no-any-return]

@@ -1,0 +1,1 @@
+"""What compiled programs need as they run: linking, fused kernels, parallel loops and locating errors."""

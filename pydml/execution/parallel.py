@@ -1,0 +1,81 @@
+"""Running the iterations of a parfor on the pool's threads.
+
+The iterations are cut into chunks by their number alone. Output, seeds, sums and errors all go by chunk, in order, so
+nothing that a program shows depends on the number of threads.
+"""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydml.builtins.control import zeros_like
+from pydml.builtins.operators import add
+from pydml.runtime.blas import single_threaded
+from pydml.runtime.matrices import is_dense
+from pydml.runtime.session import Session, active_session, current_session
+from pydml.runtime.threads import run_tasks
+from pydml.runtime.values import Value, is_matrix
+
+MOST_CHUNKS = 64
+MOST_CHUNKS_WITH_SUMS = 16
+
+writing = threading.Lock()
+
+
+class _Chunks:
+    def __init__(
+        self, iterate: Callable[..., tuple[Value, ...]], values: Sequence[Any], sums: tuple[Value, ...]
+    ) -> None:
+        self.count = min(len(values), MOST_CHUNKS_WITH_SUMS if sums else MOST_CHUNKS)
+        self.sums = sums
+        self._iterate = iterate
+        self._values = values
+        self._session = current_session()
+        self._seed = self._session.next_seed() if self._session.is_seeded else None
+        self._lock = threading.Lock()
+        self._delivered = 0
+        self._printed: list[list[str]] = [[] for _ in range(self.count)]
+        self._finished: dict[int, tuple[Value, ...]] = {}
+
+    def run(self, number: int, threads: int = 1) -> None:
+        def write(text: str) -> None:
+            with self._lock:
+                (self._session.write if number == self._delivered else self._printed[number].append)(text)
+
+        length = len(self._values)
+        values = self._values[length * number // self.count : length * (number + 1) // self.count]
+        token = active_session.set(Session(write, None if self._seed is None else self._seed + number, threads))
+        try:
+            sums = self._iterate(values, *map(zeros_like, self.sums))
+        finally:
+            active_session.reset(token)
+        with self._lock:
+            self._finished[number] = sums
+            self._deliver()
+
+    def _deliver(self) -> None:
+        while self._delivered in self._finished:
+            self.sums = tuple(map(add, self.sums, self._finished.pop(self._delivered)))
+            self._delivered += 1
+            if self._delivered < self.count and self._printed[self._delivered]:
+                self._session.write("".join(self._printed[self._delivered]))
+                self._printed[self._delivered].clear()
+
+
+def run_parfor(
+    iterate: Callable[..., tuple[Value, ...]],
+    values: Sequence[Any],
+    written: tuple[Value, ...],
+    sums: tuple[Value, ...],
+) -> tuple[Value, ...]:
+    """`iterate(values, *zeros)` runs some iterations, and returns what they added to each of `sums`."""
+    chunks, threads = _Chunks(iterate, values, sums), current_session().threads
+    if threads == 1 or chunks.count == 1 or any(is_matrix(X) and not is_dense(X) for X in written):
+        for number in range(chunks.count):
+            chunks.run(number, threads)
+    else:
+        with single_threaded():
+            run_tasks(chunks.run, chunks.count, threads)
+    return chunks.sums

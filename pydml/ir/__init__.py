@@ -1,0 +1,1 @@
+"""The immutable form of a program that the compiler works on."""

@@ -1,0 +1,1 @@
+"""Finding DML files, and the functions in them."""

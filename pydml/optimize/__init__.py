@@ -1,0 +1,1 @@
+"""The optimizer: one pass to a file, in the order that pipeline.py gives."""
