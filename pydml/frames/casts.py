@@ -27,11 +27,6 @@ def row_of(texts: Sequence[str]) -> Frame:
     return Frame([cells.slice(at, 1) for at in range(len(cells))])
 
 
-def types_of(F: Frame) -> Frame:
-    """What typeof() gives: a row of the columns' types."""
-    return row_of([schema.type_name(column) for column in F.columns])
-
-
 def from_matrix(X: Matrix) -> Frame:
     """Each column gets the narrowest type that keeps its values."""
     cells = matrices.dense(X)

@@ -11,6 +11,7 @@ import pyarrow.compute as pc
 from pydml.frames import arrays, spelling
 from pydml.frames.arrays import STRING
 from pydml.runtime.errors import DMLError, did_you_mean
+from pydml.runtime.frame import Frame
 
 # The last three hold text as STRING does: their Arrow types only tell them apart.
 _ARROW_TYPES = {
@@ -52,6 +53,11 @@ def arrow_type(name: str) -> pa.DataType:
 
 def type_name(column: pa.Array) -> str:
     return _NAMES[column.type.id]
+
+
+def declared_types(F: Frame) -> Frame:
+    """What typeof() gives: a row of the columns' types."""
+    return Frame([arrays.from_strings([type_name(column)]) for column in F.columns])
 
 
 def is_text(column: pa.Array) -> bool:
