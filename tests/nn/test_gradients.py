@@ -60,6 +60,13 @@ def test_batch_norm1d(mode, draw):
     assert_gradients(lambda: np.sum(norm.forward(*arguments).out * dout), inputs, gradients)
 
 
+def test_batch_norm1d_as_layer_normalisation(draw):
+    norm, X, dout = layer("batch_norm1d"), draw(5, 3), draw(5, 3)
+    arguments = [X, draw(5, 1), draw(5, 1), "train", np.zeros((1, 3)), np.zeros((1, 3)), 0.0, 0.01]
+    dX = norm.backward(dout, *norm.forward(*arguments), *arguments).dX
+    assert_gradients(lambda: np.sum(norm.forward(*arguments).out * dout), [X], [dX])
+
+
 def test_convolution(draw):
     convolution, inputs = layer("conv2d_builtin"), [draw(2, 2 * 5 * 4), draw(3, 2 * 3 * 2), draw(3, 1)]
     arguments = [*inputs, 2, 5, 4, 3, 2, 2, 1, 1, 0]
