@@ -99,7 +99,7 @@ def _has_any(text: Any, wanted: bytes) -> bool:
 
 def _is_strict(sheet: Sheet) -> bool:
     """Whether quotes only enclose whole cells, and no cell has padding outside them."""
-    data = np.frombuffer(b"\n%b\n" % memoryview(sheet.text.data)[sheet.start : sheet.end], np.uint8)
+    data = np.frombuffer(b"\n%b\n" % sheet.text.data[sheet.start : sheet.end], np.uint8)
     ends = list(f"{sheet.sep}\r\n".encode())
     quotes = np.flatnonzero(data == ord('"'))
     outside = data[np.concatenate([quotes[::2] - 1, quotes[1::2] + 1])]
