@@ -38,13 +38,15 @@ class Formula(NamedTuple):
     """What a kernel computes, as a Python expression in which {0}, {1} ... are doubles.
 
     Fused kernels use `cells`, which must give the bits that NumPy does for matrices of at least `least_cells`.
-    Compiled loops use `scalar` if there is one, and `integer` if all operands are ints and so is the result.
+    Compiled loops use `scalar` if there is one, and `integer` if all operands are ints and so is the result,
+    unless `overflows` holds.
     """
 
     cells: str | None
     scalar: str | None = None
     integer: str | None = None
     least_cells: int = 0
+    overflows: str | None = None
 
 
 def always(kind: Kind) -> Callable[..., Kind]:

@@ -102,9 +102,9 @@ def type_of(X: Value, /) -> Frame | str:
     """The types of a frame's columns, as a frame of one row. For anything else, its kind, such as "matrix"."""
     if type(X) is not Frame:
         return KIND_NAMES[kind_of(X)].split()[1]
-    from pydml.frames.schema import declared_types
+    from pydml.frames.casts import types_of
 
-    return declared_types(X)
+    return types_of(X)
 
 
 @builtin("nrow", effect=Effect.NONE)

@@ -58,7 +58,7 @@ def _extent(first: Value, last: Value, X: Value, axis: int) -> slice:
     raise DMLError(f"{asked} is outside {describe(X)}", hint="indexes start at 1" if low < 1 else None)
 
 
-def _extents(X: Value, row: Value, last_row: Value, col: Value, last_col: Value) -> tuple[slice, slice]:
+def extents(X: Value, row: Value, last_row: Value, col: Value, last_col: Value) -> tuple[slice, slice]:
     if not kind_of(X) & (MATRIX | FRAME | LIST):
         raise DMLError(f"cannot index {describe(X)}")
     return _extent(row, last_row, X, 0), _extent(col, last_col, X, 1)
@@ -77,7 +77,7 @@ def index(X: Value, row: Value | None, last_row: Value | None, col: Value | None
         part = X[_extent(row, last_row, X, 0), _extent(col, last_col, X, 1)]
         # Every use of a strided column would pull whole cache lines through memory again.
         return part.copy() if part.shape[1] == 1 < X.shape[1] and len(part) >= _LEAST_ROWS_TO_GATHER else part
-    rows, cols = _extents(X, row, last_row, col, last_col)
+    rows, cols = extents(X, row, last_row, col, last_col)
     if type(X) is DMLList:
         return X.part(rows.start, rows.stop)
     if type(X) is Frame:
@@ -133,7 +133,7 @@ def update(
         if type(value) in (float, int) and 0 < row <= X.shape[0] and 0 < col <= X.shape[1]:
             X[row - 1, col - 1] = value
             return X
-    rows, cols = _extents(X, row, last_row, col, last_col)
+    rows, cols = extents(X, row, last_row, col, last_col)
     if type(X) is DMLList:
         return _replace_entries(X, rows, value)
     if type(X) is Frame:

@@ -12,6 +12,7 @@ import numpy as np
 from pydml.builtins.cellwise import Formula, arithmetic, binary, unary
 from pydml.runtime.casts import checked_int
 from pydml.runtime.errors import DMLError
+from pydml.runtime.intrinsics import quotient
 from pydml.runtime.matrices import is_dense
 from pydml.runtime.numerals import scalar_text
 from pydml.runtime.values import BOOLEAN, DOUBLE, STRING, Kind, Scalar, Value, is_matrix
@@ -21,23 +22,41 @@ def _sum_or_text(a: Kind, b: Kind) -> Kind:
     return (a | b) & STRING | (arithmetic(a, b) if STRING not in (a, b) else 0)
 
 
+def _exact(symbol: str, name: str) -> Formula:
+    expression = f"{{0}} {symbol} {{1}}"
+    return Formula(expression, integer=expression, overflows=f"{name}_overflows({{0}}, {{1}})")
+
+
+_QUOTIENT = Formula(
+    "np.trunc({0} / {1})",
+    "np.trunc({0} / {1}) + 0.0",
+    "quotient({0}, {1})",
+    overflows="{1} == 0 or ({1} == -1 and subtract_overflows(0, {0}))",
+)
+_REMAINDER = Formula(
+    "{0} - np.trunc({0} / {1}) * {1}",
+    "{0} - (np.trunc({0} / {1}) + 0.0) * {1}",
+    "0 if {1} == 0 or {1} == -1 else {0} - quotient({0}, {1}) * {1}",
+)
+
+
 def _join(a: Scalar, b: Scalar) -> str:
     return scalar_text(a) + scalar_text(b)
 
 
-@binary("+", arrays=np.add, formula=Formula("{0} + {1}", integer="{0} + {1}"), gives=_sum_or_text, strings=_join)
+@binary("+", arrays=np.add, formula=_exact("+", "add"), gives=_sum_or_text, strings=_join)
 def add(a: float, b: float) -> float:
     """The sum. If either operand is a string, the two joined as text."""
     return checked_int(a + b) if type(a) is type(b) is int else float(a) + b
 
 
-@binary("-", arrays=np.subtract, formula=Formula("{0} - {1}", integer="{0} - {1}"))
+@binary("-", arrays=np.subtract, formula=_exact("-", "subtract"))
 def subtract(a: float, b: float) -> float:
     """The difference."""
     return checked_int(a - b) if type(a) is type(b) is int else float(a) - b
 
 
-@binary("*", arrays=np.multiply, formula=Formula("{0} * {1}", integer="{0} * {1}"), absorbing=lambda a, b: (0, 1))
+@binary("*", arrays=np.multiply, formula=_exact("*", "multiply"), absorbing=lambda a, b: (0, 1))
 def multiply(a: float, b: float) -> float:
     """The product, cell by cell."""
     return checked_int(a * b) if type(a) is type(b) is int else float(a) * b
@@ -57,17 +76,17 @@ def _truncated(quotient: float) -> float:
     return float(math.trunc(quotient)) if math.isfinite(quotient) else quotient
 
 
-@binary("%/%", arrays=lambda a, b: np.trunc(a / b), formula=Formula("np.trunc({0} / {1})", "np.trunc({0} / {1}) + 0.0"))
+@binary("%/%", arrays=lambda a, b: np.trunc(a / b), formula=_QUOTIENT)
 def integer_divide(a: float, b: float) -> float:
     """The quotient, cut towards zero."""
     if type(a) is type(b) is int:
         if b == 0:
             raise DMLError(f"integer overflow: {a} %/% 0 divides by zero")
-        return checked_int(abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1))
+        return checked_int(quotient(a, b))
     return _truncated(divide(a, b))
 
 
-@binary("%%", arrays=lambda a, b: a - np.trunc(a / b) * b, formula=Formula("{0} - (np.trunc({0} / {1}) + 0.0) * {1}"))
+@binary("%%", arrays=lambda a, b: a - np.trunc(a / b) * b, formula=_REMAINDER)
 def remainder(a: float, b: float) -> float:
     """The remainder, with the sign of the dividend."""
     if type(a) is type(b) is int:
@@ -75,7 +94,11 @@ def remainder(a: float, b: float) -> float:
     return a - _truncated(divide(a, b)) * b
 
 
-@unary(arrays=np.negative, formula=Formula("-{0}", integer="-{0}"), gives=arithmetic)
+@unary(
+    arrays=np.negative,
+    formula=Formula("-{0}", integer="-{0}", overflows="subtract_overflows(0, {0})"),
+    gives=arithmetic,
+)
 def negate(x: float) -> float:
     return checked_int(-x) if type(x) is int else -float(x)
 

@@ -11,7 +11,7 @@ from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import dense
 from pydml.runtime.numerals import fixed_text, scalar_text
 from pydml.runtime.session import current_session
-from pydml.runtime.values import DMLList, Frame, Matrix, Value, is_matrix, is_scalar
+from pydml.runtime.values import DMLList, Frame, Matrix, Scalar, Value, is_matrix, is_scalar
 
 MOST_DECIMALS = 340
 
@@ -58,6 +58,11 @@ def to_string(
     if sparse:
         return "".join(f"{i}{sep}{j}{sep}{fixed_text(value, decimal)}{linesep}" for i, j, value in _triples(shown))
     return "".join(sep.join([fixed_text(value, decimal) for value in row]) + linesep for row in dense(shown).tolist())
+
+
+@builtin(effect=Effect.NONE)
+def text_of(value: Scalar, /) -> str:
+    return scalar_text(value)
 
 
 @builtin("print", effect=Effect.WORLD)

@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count
 
+from pydml.builtins.indexing import replaced
 from pydml.ir.nodes import Assign, Block, Call, Expr, For, Function, Fused, If, Invoke, Statement, Var, While
 
 
@@ -165,3 +166,12 @@ def key_of(node: Expr) -> Hashable:
 
 def same_expression(a: Expr, b: Expr) -> bool:
     return key_of(a) == key_of(b)
+
+
+def is_update(statement: Statement) -> bool:
+    """Whether it is left-indexing."""
+    return isinstance(statement, Assign) and isinstance(statement.value, Call) and statement.value.op is replaced
+
+
+def updated_in(block: Block) -> set[str]:
+    return {targets_of(statement)[0] for statement in statements_in(block) if is_update(statement)}

@@ -26,6 +26,7 @@ _CONTAINER_TYPES = {"matrix": values.MATRIX, "frame": values.FRAME, "list": valu
 class FunctionOutline(NamedTuple):
     signature: Signature
     documentation: str
+    size: int  # the nodes of its syntax tree
 
 
 class Outline(NamedTuple):
@@ -35,8 +36,8 @@ class Outline(NamedTuple):
     def to_plain(self) -> Any:
         """As the built-in types that marshal takes."""
         return self.imports, [
-            (name, [tuple(p) for p in signature.parameters], [tuple(r) for r in signature.results], documentation)
-            for name, (signature, documentation) in self.functions.items()
+            (name, [tuple(p) for p in signature.parameters], [tuple(r) for r in signature.results], *rest)
+            for name, (signature, *rest) in self.functions.items()
         ]
 
     @staticmethod
@@ -45,8 +46,8 @@ class Outline(NamedTuple):
             return tuple(Parameter(*fields) for fields in parameters)
 
         functions = {
-            name: FunctionOutline(Signature(name, rebuilt(parameters), rebuilt(results)), documentation)
-            for name, parameters, results, documentation in plain[1]
+            name: FunctionOutline(Signature(name, rebuilt(parameters), rebuilt(results)), *rest)
+            for name, parameters, results, *rest in plain[1]
         }
         return Outline(functions, plain[0])
 
@@ -56,11 +57,18 @@ def outline_of(script: nodes.Script) -> Outline:
     for function in script.functions:
         if function.name in outline.functions:
             raise function.at.error(f"there is already a function called {function.name} in this file")
-        outline.functions[function.name] = FunctionOutline(_signature(function), _comment_of(function))
+        outline.functions[function.name] = FunctionOutline(_signature(function), _comment_of(function), _size(function))
     for source in script.imports:
         if outline.imports.setdefault(source.alias, (source.folder, source.path))[1] != source.path:
             raise source.at.error(f"the namespace {source.alias} already stands for another file")
     return outline
+
+
+def _size(function: nodes.Function) -> int:
+    parts: list[Any] = [function.body]
+    for part in parts:
+        parts += [inner for inner in part if isinstance(inner, tuple) and not hasattr(inner, "anchor")]
+    return sum(hasattr(part, "at") for part in parts)
 
 
 def _signature(function: nodes.Function) -> Signature:

@@ -35,12 +35,8 @@ class Reduction(NamedTuple):
     axis: Axis
     averages: bool = False
 
-    @property
-    def identity(self) -> float:
-        return _IDENTITIES[self.combine]
 
-
-_IDENTITIES: dict[np.ufunc, float] = {np.add: 0.0, np.multiply: 1.0, np.maximum: -np.inf, np.minimum: np.inf}
+IDENTITIES: dict[np.ufunc, float] = {np.add: 0.0, np.multiply: 1.0, np.maximum: -np.inf, np.minimum: np.inf}
 
 
 def tile_rows(cols: int) -> int:
@@ -56,7 +52,7 @@ def reduce_all(combine: np.ufunc, X: Matrix) -> float:
         stored = reduce_all(combine, X.data.reshape(-1, 1))  # type: ignore[union-attr]
         return stored if X.nnz == X.shape[0] * X.shape[1] else float(combine(stored, 0.0)) + 0.0  # type: ignore[union-attr]
     if X.size <= CELLS_PER_TILE:
-        return float(combine.reduce(X.ravel())) + 0.0 if X.size else _IDENTITIES[combine]
+        return float(combine.reduce(X.ravel())) + 0.0 if X.size else IDENTITIES[combine]
     return close_total(combine, _partials(combine, X, tile_rows(X.shape[1]), (1, 2)))
 
 
@@ -68,7 +64,7 @@ def reduce_rows(combine: np.ufunc, X: Matrix) -> Dense:
     if type(X) is not np.ndarray:
         return _reduce_stored_rows(combine, X)
     if X.size < _LEAST_CELLS_TO_SPLIT:
-        return combine.reduce(contiguous(X), 1, None, None, True, _IDENTITIES[combine])  # type: ignore[no-any-return]
+        return combine.reduce(contiguous(X), 1, None, None, True, IDENTITIES[combine])  # type: ignore[no-any-return]
     return _partials(combine, X, 1, (1, 2)).reshape(-1, 1)
 
 
@@ -79,7 +75,7 @@ def reduce_columns(combine: np.ufunc, X: Matrix) -> Dense:
         return _reduce_stored_columns(combine, X)
     height = block_rows(X.shape[1])
     if len(X) <= height or not X.size:
-        return combine.reduce(contiguous(X), 0, None, None, True, _IDENTITIES[combine])  # type: ignore[no-any-return]
+        return combine.reduce(contiguous(X), 0, None, None, True, IDENTITIES[combine])  # type: ignore[no-any-return]
     return reduce_columns(combine, _partials(combine, X, height, 1))
 
 
@@ -108,7 +104,7 @@ def _with_missing_zeros(combine: np.ufunc, stored: Dense, counts: np.ndarray, le
 
 def _reduce_stored_rows(combine: np.ufunc, X: Sparse) -> Dense:
     counts = np.diff(X.indptr)
-    stored = np.full(X.shape[0], _IDENTITIES[combine])
+    stored = np.full(X.shape[0], IDENTITIES[combine])
     stored[counts > 0] = combine.reduceat(X.data, X.indptr[:-1][counts > 0])
     return _with_missing_zeros(combine, stored, counts, X.shape[1]).reshape(-1, 1)
 
@@ -116,7 +112,7 @@ def _reduce_stored_rows(combine: np.ufunc, X: Sparse) -> Dense:
 def _reduce_stored_columns(combine: np.ufunc, X: Sparse) -> Dense:
     if combine is np.add:
         return (X.T @ np.ones(X.shape[0])).reshape(1, -1)  # type: ignore[no-any-return]
-    stored = np.full(X.shape[1], _IDENTITIES[combine])
+    stored = np.full(X.shape[1], IDENTITIES[combine])
     combine.at(stored, X.indices, X.data)
     return _with_missing_zeros(combine, stored, np.bincount(X.indices, minlength=X.shape[1]), X.shape[0]).reshape(1, -1)
 

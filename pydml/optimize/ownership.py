@@ -28,23 +28,12 @@ from pydml.ir.nodes import (
     While,
     call,
 )
-from pydml.ir.walk import assigned_in, map_expressions, statements_in, targets_of
+from pydml.ir.walk import is_update, updated_in, assigned_in, map_expressions, statements_in, targets_of
 from pydml.runtime.values import BOOLEAN, FRAME, LIST, MATRIX
 from pydml.syntax.source import Span
 
 _CONTAINER = MATRIX | FRAME | LIST
 _YES, _NO = Const(True), Const(False)
-
-
-def updated_in(block: Block) -> set[str]:
-    """The variables that are left-indexed."""
-    return {s.targets[0] for s in statements_in(block) if isinstance(s, Assign) and is_update(s)}
-
-
-def is_update(statement: Statement) -> bool:
-    return (
-        isinstance(statement, Assign) and isinstance(statement.value, Call) and statement.value.op is indexing.replaced
-    )
 
 
 def update_in_place(function: Function, everywhere: bool) -> Function:

@@ -34,3 +34,29 @@ def advance(cells: Any, offset: int) -> Any:
 def call_address(address: int) -> int:
     """Calls the C function `int64 f(void)`."""
     return int(ctypes.CFUNCTYPE(ctypes.c_int64)(address)())
+
+
+def maximum(a: Any, b: Any) -> Any:
+    """NaN wins. A loop that keeps a running maximum with it vectorises."""
+    return np.maximum(a, b)
+
+
+def minimum(a: Any, b: Any) -> Any:
+    return np.minimum(a, b)
+
+
+def quotient(a: int, b: int) -> int:
+    """Cut towards zero. The caller makes sure that it exists."""
+    return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)
+
+
+def add_overflows(a: int, b: int) -> bool:
+    return not -(2**63) <= a + b < 2**63
+
+
+def subtract_overflows(a: int, b: int) -> bool:
+    return not -(2**63) <= a - b < 2**63
+
+
+def multiply_overflows(a: int, b: int) -> bool:
+    return not -(2**63) <= a * b < 2**63

@@ -50,7 +50,32 @@ def _call_address(_: Any, address: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.call(builder.inttoptr(args[0], function), [])
 
 
+def _instruction(signature: Any, generate: Any) -> Any:
+    """The compiled form of a function of two numbers that is one LLVM operation."""
+    operation = intrinsic(lambda _, a, b: (signature, lambda _, builder, __, args: generate(builder, *args)))
+    return lambda a, b: lambda a, b: operation(a, b)
+
+
+def _overflow_test(operation: Any) -> Any:
+    signature = types.boolean(types.int64, types.int64)
+    return _instruction(signature, lambda builder, a, b: builder.extract_value(operation(builder, a, b), 1))
+
+
+def _extreme(name: str) -> Any:
+    def generate(builder: Any, a: Any, b: Any) -> Any:
+        function = builder.module.declare_intrinsic(name, [a.type], ir.FunctionType(a.type, [a.type, b.type]))
+        return builder.call(function, [a, b])
+
+    return _instruction(types.float64(types.float64, types.float64), generate)
+
+
 _COMPILED_FORMS: dict[Any, Any] = {
+    intrinsics.maximum: _extreme("llvm.maximum"),
+    intrinsics.minimum: _extreme("llvm.minimum"),
+    intrinsics.quotient: _instruction(types.int64(types.int64, types.int64), ir.IRBuilder.sdiv),
+    intrinsics.add_overflows: _overflow_test(ir.IRBuilder.sadd_with_overflow),
+    intrinsics.subtract_overflows: _overflow_test(ir.IRBuilder.ssub_with_overflow),
+    intrinsics.multiply_overflows: _overflow_test(ir.IRBuilder.smul_with_overflow),
     intrinsics.select: lambda test, yes, no: lambda test, yes, no: _select(test, yes, no),
     intrinsics.as_double: lambda value: lambda value: np.float64(value),
     intrinsics.bits_of: lambda value: lambda value: np.float64(value).view(np.int64),

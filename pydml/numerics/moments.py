@@ -1,0 +1,121 @@
+"""Variances and covariances, computed on cache-sized tiles whose results are then merged.
+
+Cells are measured from the first one before they are averaged, so that a constant has a variance of exactly 0.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from pydml.numerics.layout import BAND_CELLS, NARROW, is_transposed
+from pydml.runtime import matrices
+from pydml.runtime.matrices import is_dense
+from pydml.runtime.threads import run_ranges
+from pydml.runtime.values import Dense, Matrix, Sparse
+
+LONGEST_BLAS_DOT = 1 << 13  # BLAS threads longer ones, and its result then depends on the thread count
+WIDEST_TILE = 1 << 10
+SECONDS_PER_CELL = 1.5e-9
+
+
+def dot(x: Dense, y: Dense) -> float:
+    if len(x) <= LONGEST_BLAS_DOT:
+        return float(x.dot(y))
+    whole = len(x) - len(x) % LONGEST_BLAS_DOT
+    left, right = x[:whole].reshape(-1, 1, LONGEST_BLAS_DOT), y[:whole].reshape(-1, LONGEST_BLAS_DOT, 1)
+    return float((left @ right).sum() + x[whole:].dot(y[whole:]))
+
+
+def centred(x: Dense, weights: Dense | None = None) -> tuple[float, Dense]:
+    """The mean of a vector that is not empty, and the deviations from it."""
+    deviations = x - x[0]
+    offset = np.add.reduce(deviations) / len(x) if weights is None else dot(deviations, weights) / weights.sum()
+    deviations -= offset
+    return x[0] + offset, deviations
+
+
+def _comoment_and_means(x: Dense, y: Dense, is_square: bool) -> tuple[float, float, float]:
+    x_mean, dx = centred(x)
+    y_mean, dy = (x_mean, dx) if is_square else centred(y)
+    return dot(dx, dy), x_mean, y_mean
+
+
+def comoment(x: Dense, y: Dense) -> float:
+    """The sum of the products of the deviations of two vectors that are not empty."""
+    if len(x) <= 2 * BAND_CELLS:
+        return _comoment_and_means(x, y, x is y)[0]
+    counts = _band_heights(len(x), BAND_CELLS)
+    found = np.empty((3, len(counts)))
+
+    def measure(start: int, stop: int) -> None:
+        for band in range(start, stop):
+            part = slice(band * BAND_CELLS, (band + 1) * BAND_CELLS)
+            found[:, band] = _comoment_and_means(x[part], y[part], x is y)
+
+    run_ranges(measure, len(counts), len(x) * SECONDS_PER_CELL)
+    return float(found[0].sum()) + dot(centred(found[1], counts)[1] * counts, centred(found[2], counts)[1])
+
+
+def _band_heights(rows: int, height: int) -> Dense:
+    return np.minimum(rows - np.arange(0.0, rows, height), height)
+
+
+def total_squares(X: Matrix) -> float:
+    """The sum of the squared deviations of all cells."""
+    if is_dense(X):
+        cells = X.reshape(-1) if X.shape[1] == 1 else X.ravel("K")
+        return comoment(cells, cells)
+    count = X.shape[0] * X.shape[1]
+    return comoment(X.data, X.data) + float(X.data.mean() ** 2 * X.nnz * (1 - X.nnz / count)) if X.nnz else 0.0
+
+
+def squares(X: Matrix, axis: int) -> Dense:
+    """The sum of the squared deviations within each column (axis 0) or row (axis 1), none of which is empty."""
+    return _column_squares(X.T if axis else X) if is_dense(X) else _sparse_squares(X, axis)
+
+
+def _tile_squares(tile: Dense) -> tuple[Dense, Dense]:
+    rows, cols = tile.shape
+    if min(rows, cols) < NARROW and tile.size > WIDEST_TILE:
+        tile = np.asarray(tile, order="F" if rows > cols else "C")
+    deviations = tile - tile[0]
+    offsets = np.add.reduce(deviations, 0) / rows
+    deviations -= offsets
+    return np.einsum("ij,ij->j", deviations, deviations), tile[0] + offsets
+
+
+def _column_squares(X: Dense) -> Dense:
+    rows, cols = X.shape
+    if X.size <= BAND_CELLS:
+        return _tile_squares(X)[0]
+    height = min(rows, BAND_CELLS if is_transposed(X) else BAND_CELLS // min(cols, WIDEST_TILE))
+    width, counts = BAND_CELLS // height, _band_heights(rows, height)
+    across = -(-cols // width)
+    within, means = np.empty((2, len(counts), cols))
+
+    def measure(start: int, stop: int) -> None:
+        for tile in range(start, stop):
+            band, left = tile // across, tile % across * width
+            part = slice(left, left + width)
+            within[band, part], means[band, part] = _tile_squares(X[band * height : (band + 1) * height, part])
+
+    run_ranges(measure, len(counts) * across, X.size * SECONDS_PER_CELL)
+    if len(counts) == 1:
+        return within[0]
+    between = means - means[0]
+    between -= np.einsum("i,ij->j", counts, between) / rows
+    return within.sum(0) + np.einsum("i,ij,ij->j", counts, between, between)
+
+
+def _sparse_squares(X: Sparse, axis: int) -> Dense:
+    length, lines = X.shape[axis], X.shape[1 - axis]
+    line_at = (matrices.stored_rows(X) if axis else X.indices).astype(np.intp)
+    gaps = length - np.bincount(line_at, minlength=lines)
+    origins = np.zeros(lines)
+    if not gaps.all():
+        origins[line_at] = X.data
+        origins[gaps > 0] = 0
+    deviations = X.data if gaps.all() else X.data - origins[line_at]
+    offsets = np.bincount(line_at, deviations, lines) / length
+    deviations = deviations - offsets[line_at]
+    return np.bincount(line_at, deviations * deviations, lines) + gaps * offsets * offsets
