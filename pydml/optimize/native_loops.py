@@ -54,7 +54,7 @@ def mark_native_loops(function: Function) -> Function:
             native = _described(statement, after, nested) if isinstance(statement, While | For) else None
             statement = map_live_blocks(
                 statement, after, lambda inner, live: visit(inner, live, nested or bool(native))
-            )  # noqa: B023
+            )
             result.append(replace(statement, native=native) if native else statement)  # type: ignore[call-arg]
         return result
 

@@ -28,7 +28,7 @@ from pydml.ir.nodes import (
     While,
     call,
 )
-from pydml.ir.walk import is_update, updated_in, assigned_in, map_expressions, statements_in, targets_of
+from pydml.ir.walk import assigned_in, is_update, map_expressions, statements_in, targets_of, updated_in
 from pydml.runtime.values import BOOLEAN, FRAME, LIST, MATRIX
 from pydml.syntax.source import Span
 
