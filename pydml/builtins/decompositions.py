@@ -132,6 +132,6 @@ def qr(A: Matrix, /) -> tuple[Matrix, Matrix]:
 @builtin("svd", effect=Effect.NONE, fresh=True)
 def svd(A: Matrix, /) -> tuple[Matrix, Matrix, Matrix]:
     """The thin U, diagonal S and V with U %*% S %*% t(V) equal to A. The singular values fall."""
-    memory.require_room(*A.shape, 24.0 * A.shape[0] * A.shape[1])
+    memory.require_room(A.shape[0], A.shape[1], 24.0 * A.shape[0] * A.shape[1])
     U, values, transposed = np.linalg.svd(finite(A, "svd"), full_matrices=False)
     return U, np.diag(values), transposed.T

@@ -16,7 +16,7 @@ from pydml.runtime.values import INT, MATRIX, Matrix, describe
 def _signal(re: Matrix, im: Matrix | None) -> np.ndarray:
     if im is not None and im.shape != re.shape:
         raise DMLError(f"the real and imaginary parts must have one shape, not be {describe(re)} and {describe(im)}")
-    memory.require_room(*re.shape, 32.0 * re.shape[0] * re.shape[1])
+    memory.require_room(re.shape[0], re.shape[1], 32.0 * re.shape[0] * re.shape[1])
     signal = dense(re).astype(complex, order="C")
     if im is not None:
         signal.imag = dense(im)

@@ -53,7 +53,7 @@ def solve(A: Matrix, B: Matrix, /) -> Matrix:
         raise DMLError(f"cannot solve {describe(A)}: it has fewer equations than unknowns")
     if rows == cols:
         return _solve_square(dense(A), dense(B), "solve")
-    R = np.linalg.qr(np.hstack([finite(A, "solve"), dense(B)]), "r")[:cols]
+    R = np.asarray(np.linalg.qr(np.hstack([finite(A, "solve"), dense(B)]), "r"))[:cols]
     if (abs(R.diagonal()) <= rows * EPSILON * abs(R[:, :cols]).max(0, initial=0)).any():
         raise _singular(A, "solve")
     return np.linalg.solve(R[:, :cols], R[:, cols:])

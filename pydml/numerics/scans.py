@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from pydml.numerics.layout import SMALL, contiguous, is_transposed
@@ -40,7 +42,7 @@ def scan(X: Dense, operation: int) -> Dense:
     return result
 
 
-def _rounding_error(a: Dense, b: Dense, total: Dense) -> Dense:
+def _rounding_error(a: Any, b: Any, total: Any) -> Any:
     """Exactly what was lost in total = a + b, or NaN if that is not finite."""
     b_part = total - a
     return (a - (total - b_part)) + (b - b_part)

@@ -99,9 +99,7 @@ def stable_order_of_integers(keys: np.ndarray) -> np.ndarray:
     in_chunks(pack, count, 2e-9)
     sort_in_place(words)
     in_chunks(unpack, count, 1e-9)
-    if dropped and np.bitwise_or.reduce(keys) & ((1 << dropped) - 1) != np.bitwise_and.reduce(keys) & (
-        (1 << dropped) - 1
-    ):
+    if dropped and int(np.bitwise_or.reduce(keys) ^ np.bitwise_and.reduce(keys)) % 2**dropped:
         _settle_ties(order, words, keys)
     return order
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pydml.numerics import sorting
-from pydml.numerics.layout import SMALL
+from pydml.numerics.layout import SMALL, cells_of, filled
 from pydml.runtime import matrices, memory
 from pydml.runtime.kernels import kernel
 from pydml.runtime.values import Dense, Matrix, Sparse
@@ -21,7 +21,26 @@ def tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: Dense | 
     if shape[0] * shape[1] >= 2**63:
         every_weight = np.broadcast_to(weights, len(rows))
         return matrices.from_cells(*shape, rows.astype(np.int64) - 1, columns.astype(np.int64) - 1, every_weight)
+    if len(rows) == shape[0] and max(shape) < 2**31 - 1 and _counts_up(rows):
+        values = cells_of(filled(len(rows), 1, weights)) if isinstance(weights, float) else weights.copy()
+        indices = columns.astype(np.int32)
+        indices -= 1
+        return _canonical(shape, values, indices, np.arange(len(rows) + 1, dtype=np.int32))
     return _sparse_tally(shape, rows, columns, weights)
+
+
+def _counts_up(rows: Dense) -> bool:
+    """Whether the indexes are 1, 2, 3 ..., as in a one-hot encoding."""
+    return all(
+        (rows[at : at + sorting.CHUNK] == np.arange(at + 1.0, min(at + sorting.CHUNK, len(rows)) + 1)).all()
+        for at in range(0, len(rows), sorting.CHUNK)
+    )
+
+
+def _canonical(shape: tuple[int, int], values: Dense, indices: np.ndarray, ends: np.ndarray) -> Sparse:
+    result = matrices.csr((values, indices, ends), shape=shape)
+    result.has_canonical_format = True
+    return result
 
 
 def _offsets(rows: Dense, columns: Dense, width: int) -> np.ndarray:
@@ -78,9 +97,7 @@ def _sparse_tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: 
         indices, ends[1:] = column_at.astype(index), np.bincount(row_at, minlength=shape[0]).cumsum()
     if isinstance(weights, float) and weights != 1:
         values *= weights
-    result = matrices.csr((values, indices, ends), shape=shape)
-    result.has_canonical_format = True
-    return result
+    return _canonical(shape, values, indices, ends)
 
 
 @kernel
