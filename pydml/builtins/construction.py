@@ -81,7 +81,7 @@ def seq(from_: float, to: float, incr: float | None = None) -> Matrix:
     length = sequence_length(from_, to, step)
     is_exact = from_ % 1 == 0 and step % 1 == 0 and abs(from_) + abs(to) < 2**53
     if is_exact and length < layout.SMALL:
-        return np.arange(from_, from_ + length * step, step, float).reshape(length, 1)
+        return np.arange(from_, from_ + length * step, step, dtype=float).reshape(length, 1)
     if not is_exact:
         # Each value is the one before plus the step, so rounding errors add up just as they do in SystemDS.
         result = layout.filled(length, 1, step)

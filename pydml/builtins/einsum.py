@@ -73,7 +73,8 @@ def _as_product(terms: list[Term], output: str) -> Matrix | None:
 
 def _at_stored_cells(terms: list[Term], output: str, sizes: dict[str, int], rows: int, cols: int) -> Matrix:
     """Replaces the two indexes of one sparse operand by a single one that runs over its stored cells."""
-    (first, second), S = terms.pop(next(at for at, (_, X) in enumerate(terms) if not is_dense(X)))
+    pair, S = terms.pop(next(at for at, (_, X) in enumerate(terms) if not is_dense(X)))
+    first, second = pair[0], pair[1]
     row_at = matrices.stored_rows(S)
     kept = row_at == S.indices if first == second else slice(None)
     positions, values = {first: row_at[kept], second: S.indices[kept]}, S.data[kept]
@@ -84,7 +85,7 @@ def _at_stored_cells(terms: list[Term], output: str, sizes: dict[str, int], rows
             inputs.append(cell)
             arrays.append(X[tuple(positions[index] for index in indexes)] if len(values) else values)
         elif set(indexes) & set(positions):
-            fixed, free = indexes if indexes[0] in positions else indexes[::-1]
+            fixed, free = sorted(indexes, key=lambda index: index not in positions)
             memory.require_room(len(values), sizes[free])
             inputs.append(cell + free)
             arrays.append(matrices.dense(X if fixed == indexes[0] else X.T)[positions[fixed]])

@@ -68,7 +68,7 @@ def inv(A: Matrix, /) -> Matrix:
 
 def _solve_square(A: Dense, B: Dense, verb: str) -> Dense:
     try:
-        X = np.linalg.solve(A, B)
+        X = np.asarray(np.linalg.solve(A, B), np.float64)
     except np.linalg.LinAlgError:
         if np.isfinite(A).all():
             raise _singular(A, verb) from None

@@ -54,8 +54,8 @@ class _Sample:
         averages = self.count % 2 == 0 and 0 < rank < self.count
         if averages and p != 0.5:
             # Only the median has one right answer. Elsewhere we follow SystemDS, which stops averaging here.
-            averages = rank < np.count_nonzero(self.cells != 0)
-        return self.pick(max(rank, 1), bool(averages))
+            averages = rank < int(np.count_nonzero(self.cells != 0))
+        return self.pick(max(rank, 1), averages)
 
 
 def _require_probability(p: float) -> None:
@@ -125,6 +125,6 @@ def inter_quartile_mean(X: Matrix, W: Matrix | None = None, /) -> float:
         part = slice(math.floor(low), math.ceil(high))
         last_ranks = np.arange(part.start + 1.0, part.stop + 1.0)
     else:
-        part = slice(sample.last_ranks.searchsorted(low, "right"), sample.last_ranks.searchsorted(high) + 1)
+        part = slice(int(sample.last_ranks.searchsorted(low, "right")), int(sample.last_ranks.searchsorted(high)) + 1)
         last_ranks = sample.last_ranks[part]
     return moments.dot(sample.ordered()[part], np.diff(np.minimum(last_ranks, high), prepend=low)) / (high - low)

@@ -53,7 +53,9 @@ def remove_empty(
 def _occupied(X: Matrix, axis: int) -> np.ndarray:
     """Whether each row (axis 0) or column (axis 1) holds anything but zeros."""
     if is_dense(X):
-        return X.any(1 - axis) if X.size < layout.SMALL else searching.occupied_rows(X.T if axis else X)
+        return (
+            np.logical_or.reduce(X, 1 - axis) if X.size < layout.SMALL else searching.occupied_rows(X.T if axis else X)
+        )
     if axis == 0 and X.data.all():
         return X.indptr[1:] != X.indptr[:-1]
     occupied = np.zeros(X.shape[axis], bool)
