@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from pydml.runtime.errors import DMLError
 
 if TYPE_CHECKING:
-    from pydml.api import call, load, run
+    from pydml.api import call, capture, load, run
 
-__all__ = ["DMLError", "call", "load", "run"]
+__all__ = ["DMLError", "call", "capture", "load", "run"]
 __version__ = "0.1.0"
 
 

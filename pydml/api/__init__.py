@@ -1,26 +1,29 @@
-"""pydml from Python: call, load and run."""
+"""pydml from Python: call, load, run and capture."""
 
 from __future__ import annotations
 
+import io
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
-from pydml.api.functions import Module, NativeFunction, PythonFunction, dml_function
-from pydml.api.values import Exporter, to_dml
+from pydml.api.clusters import Placement
+from pydml.api.functions import Module, python_function
+from pydml.api.lookup import Path, find_function, open_file
+from pydml.api.values import Exporter, check_variable_name, to_dml
 from pydml.builtins.control import taken
-from pydml.modules.files import TEXT_NAME
-from pydml.program import FileScope, Program
+from pydml.execution.linking import Hooks
+from pydml.program import Program
 from pydml.runtime.errors import DMLError
-from pydml.runtime.session import Session, active_session
-from pydml.runtime.values import is_scalar
+from pydml.runtime.session import Session, active_session, current_session
+from pydml.runtime.values import Scalar, is_scalar
 
 T = TypeVar("T")
-Path = str | os.PathLike[str]
 
 MOST_PROGRAMS_KEPT = 64
-_BUNDLED_FOLDERS = ("nn/layers", "nn/optim", "nn", "nn/networks")
 
 _kept: dict[Hashable, tuple[Program, Any]] = {}
 _keeping = threading.Lock()
@@ -39,47 +42,13 @@ def _reused(key: Hashable, build: Callable[[], tuple[Program, T]]) -> T:
     return entry[1]  # type: ignore[no-any-return]
 
 
-def _open(source: Path, **options: Any) -> Program:
-    program = Program(**options)
-    program.main = program.modules.find(os.fspath(source))
-    return program
-
-
-def _bundled(stem: str) -> Program:
-    for folder in _BUNDLED_FOLDERS:
-        try:
-            return _open(f"{folder}/{stem}.dml")
-        except DMLError as error:
-            if folder == _BUNDLED_FOLDERS[0]:
-                hint = error.hint
-    raise DMLError(f"there is no layer or optimizer called {stem}", hint=hint)
-
-
-def _find_function(name: str, source: Path | None) -> tuple[Program, PythonFunction]:
-    from pydml.builtins.registry import all_builtins
-
-    if source is None and "::" in name:
-        stem, _, name = name.rpartition("::")
-        program = _open(stem) if stem.endswith(".dml") else _bundled(stem)
-        program.modules.member(program.main, name)
-    elif source is not None:
-        program = _open(source)
-        if "::" not in name:
-            program.modules.member(program.main, name)
-    else:
-        program = Program(text="")
-        if record := all_builtins().get(name):
-            native = NativeFunction(
-                record.function, record.signature._replace(name=name), FileScope(program, TEXT_NAME)
-            )
-            return program, PythonFunction(native, record.function.__doc__)
-        if not program.modules.library_builtin(name):
-            from pydml.analysis.suggestions import unknown_function
-
-            error = unknown_function(name, ())
-            error.hint = error.hint or 'say which file it is in with source="file.dml"'
-            raise error
-    return program, dml_function(program, name)
+@contextmanager
+def _in_session(session: Session) -> Iterator[None]:
+    token = active_session.set(session)
+    try:
+        yield
+    finally:
+        active_session.reset(token)
 
 
 def call(name: str, /, *args: Any, source: Path | None = None, **kwargs: Any) -> Any:
@@ -87,12 +56,21 @@ def call(name: str, /, *args: Any, source: Path | None = None, **kwargs: Any) ->
 
     One result comes back bare, and several as a named tuple.
     """
-    return _reused(("call", name, source), lambda: _find_function(name, source))(*args, **kwargs)
+    cluster = os.environ.get("PYDML_CLUSTER") or None
+
+    def build() -> tuple[Program, Callable[..., Any]]:
+        found = find_function(name, source)
+        return found.program, python_function(found, Placement(cluster), partial(find_function, name, source))
+
+    return _reused(("call", name, source, cluster), build)(*args, **kwargs)
 
 
-def load(source: Path) -> Module:
-    """The functions of a DML file, as attributes. The file is looked for as source() would."""
-    return Module(_open(source))
+def load(source: Path, *, cluster: Any = None, memory_budget: int | str | None = None) -> Module:
+    """The functions of a DML file, as attributes. The file is looked for as source() would.
+
+    With a `cluster` (a Dask Client, an address or "local"), matrices larger than `memory_budget` are distributed.
+    """
+    return Module(source, Placement(cluster, memory_budget).or_environment())
 
 
 def run(
@@ -105,36 +83,56 @@ def run(
     seed: int | None = None,
     threads: int | None = None,
     optimize: bool = True,
+    cluster: Any = None,
+    memory_budget: int | str | None = None,
 ) -> dict[str, Any]:
     """Runs a script, given as a file or as `text`, and returns the variables named in `outputs`.
 
     `inputs` are variables that it starts with. `args` are its $name arguments, or as a list its $1, $2 ...
-    `seed` makes unseeded random draws repeatable.
+    `seed` makes unseeded random draws repeatable. `cluster` and `memory_budget` are as for load().
     """
     if (script is None) == (text is None):
         raise TypeError("run() takes either a script's path or text=")
     if threads is not None and threads < 1:
         raise ValueError("threads must be at least 1")
+    given = dict(inputs or {})
     names = [outputs] if isinstance(outputs, str) else list(dict.fromkeys(outputs))
+    for name in (*given, *names):
+        check_variable_name(name)
+    arguments = _script_arguments(args)
+    session = Session(current_session().write, None if seed is None else int(seed), threads)
+
+    def opened(hooks: Hooks | None = None) -> Program:
+        options: dict[str, Any] = {"arguments": arguments, "optimized": optimize, "hooks": hooks}
+        return Program(text=text, **options) if script is None else open_file(script, **options)
+
+    def execute(program: Program, backend: Any = None) -> dict[str, Any]:
+        values = {name: to_dml(value, f"the input {name}", backend) for name, value in given.items()}
+        with _in_session(session):
+            results = taken(program.run(values, names), len(names))
+        return dict(zip(names, map(Exporter(values.values(), backend).export, results), strict=True))
+
+    placement = Placement(cluster, memory_budget).or_environment().given(given.values())
+    if placement.cluster is not None:
+        with placement.connect() as backend:
+            return execute(opened(backend.hooks), backend)
+    return execute(_reused(("run", script, text, repr(arguments), optimize), lambda: (program := opened(), program)))
+
+
+def _script_arguments(args: Mapping[Any, Any] | Iterable[Any]) -> dict[str, Scalar]:
+    if isinstance(args, str):
+        raise TypeError("args= takes a dict for $name arguments, or a list for $1, $2 ...")
     pairs = args.items() if isinstance(args, Mapping) else enumerate(args, 1)
     arguments = {str(name).removeprefix("$"): to_dml(value, f"the argument ${name}") for name, value in pairs}
     for name, value in arguments.items():
         if not is_scalar(value):
             raise DMLError(f"the argument ${name} must be a scalar", hint="pass matrices, frames and lists as inputs=")
-    values = {name: to_dml(value, f"the input {name}") for name, value in (inputs or {}).items()}
-    for name in (*values, *names):
-        if not (name.isascii() and name.isidentifier() and name[0] != "_"):
-            raise DMLError(f"{name!r} cannot be the name of a DML variable")
+    return arguments
 
-    def build() -> tuple[Program, Program]:
-        options: dict[str, Any] = {"arguments": arguments, "optimized": optimize}
-        program = Program(text=text, **options) if script is None else _open(script, **options)
-        return program, program
 
-    program = _reused(("run", script, text, repr(arguments), optimize), build)
-    token = active_session.set(Session(seed=seed, threads=threads))
-    try:
-        results = taken(program.run(values, names), len(names))
-    finally:
-        active_session.reset(token)
-    return dict(zip(names, map(Exporter(list(values.values())).export, results), strict=True))
+@contextmanager
+def capture() -> Iterator[io.StringIO]:
+    """Collects what DML prints in this thread, and leaves sys.stdout and other threads alone."""
+    printed = io.StringIO()
+    with _in_session(Session(printed.write)):
+        yield printed

@@ -1,90 +1,74 @@
-"""DML functions and builtins as Python callables."""
+"""DML functions and builtins as Python functions."""
 
 from __future__ import annotations
 
+import inspect
+import keyword
+import os
 from collections import namedtuple
-from collections.abc import Mapping, Sequence
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from functools import partial
+from types import ModuleType
+from typing import Any
 
 from numpy import ndarray
 
-from pydml.api.values import Exporter, as_declared_matrix, to_dml
-from pydml.program import Program, guarded
-from pydml.runtime.casts import conform
+from pydml.api.clusters import Placement, is_dask_array
+from pydml.api.lookup import Found, NativeFunction, Path, find_function, function_in, open_file
+from pydml.api.values import FLOAT, Exporter, as_declared_matrix, to_dml
+from pydml.builtins.control import taken
+from pydml.execution.linking import Hooks
+from pydml.execution.units import Request
+from pydml.program import guarded
 from pydml.runtime.errors import did_you_mean
-from pydml.runtime.scope import Scope
 from pydml.runtime.signatures import REQUIRED, Parameter, Signature
-from pydml.runtime.values import FRAME, LIST, MATRIX, Value, kind_of
+from pydml.runtime.values import BOOLEAN, DOUBLE, FRAME, INT, LIST, MATRIX, STRING, Value, kind_of
+
+_PYTHON_TYPES: dict[int, Any] = {BOOLEAN: bool, INT: int, DOUBLE: float, STRING: str, MATRIX: ndarray}
+_ANNOTATIONS = {**_PYTHON_TYPES, INT | DOUBLE: int | float, LIST: list | dict, FRAME: "pandas.DataFrame"}
 
 
-class Invocable(Protocol):
-    signature: Signature
-
-    def invoke(self, positional: Sequence[Value], named: Mapping[str, Value]) -> tuple[Value, ...]: ...
-
-
-class NativeFunction:
-    def __init__(self, function: Any, signature: Signature, scope: Scope) -> None:
-        self._function = function
-        self._scope = [scope] if signature.takes_scope else []
-        self.signature = signature
-
-    def invoke(self, positional: Sequence[Value], named: Mapping[str, Value]) -> tuple[Value, ...]:
-        signature = self.signature
-        ordered, keywords = signature.bind(positional, named)
-        parameters = signature.parameters_for(len(ordered), keywords)
-        args = [
-            p.default if arg is REQUIRED else conform(arg, p.kind, signature.role(p))
-            for arg, p in zip([*ordered, *keywords.values()], parameters, strict=True)
-        ]
-        result = self._function(
-            *self._scope, *args[: len(ordered)], **dict(zip(keywords, args[len(ordered) :], strict=True))
-        )
-        return (result,) if len(signature.results) == 1 else result or ()
-
-
-class PythonFunction:
+class _Caller:
     """Converts arguments and results. One result comes back bare, and several as a named tuple."""
 
-    def __init__(self, function: Invocable, documentation: str = "") -> None:
-        self._function = function
-        signature = function.signature
-        self.__name__ = signature.name
-        self.__doc__ = documentation
-        self._by_name = {p.name: p for p in signature.parameters}
-        names = [result.name for result in signature.results]
-        self._results: Any = namedtuple("Results", names, rename=True) if len(names) > 1 else None  # type: ignore[misc]
+    def __init__(self, found: Found, placement: Placement, find_again: Callable[[Hooks], Found]) -> None:
+        self._found = found
+        self._placement = placement
+        self._find_again = find_again
+        self._signature = found.function.signature
+        self._by_name = {p.name: p for p in self._signature.parameters}
+        names = [_python_name(result.name) or f"result{n}" for n, result in enumerate(self._signature.results, 1)]
+        self.results: Any = namedtuple("Results", names, rename=True) if len(names) > 1 else None  # type: ignore[misc]
 
-    def __repr__(self) -> str:
-        return f"<DML function {self.__name__}({', '.join(self._by_name)})>"
+    def call(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+        placement = self._placement.given((*args, *kwargs.values()))
+        if placement.cluster is None:
+            return guarded(self._invoke, self._found, args, kwargs, None)
+        with placement.connect() as backend:
+            return guarded(self._invoke, self._find_again(backend.hooks), args, kwargs, backend)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
-        return guarded(self._call, args, kwargs)
+    def _invoke(self, found: Found, args: Sequence[Any], kwargs: dict[str, Any], backend: Any) -> Any:
+        named = {}
+        for name, value in kwargs.items():
+            name = name if name in self._by_name else name.removesuffix("_")
+            named[name] = self._converted(value, self._by_name.get(name), backend)
+        open_places = [p for p in self._by_name.values() if p.name not in named] + [None] * len(args)
+        ordered = [self._converted(arg, p, backend) for arg, p in zip(args, open_places, strict=False)]
+        results = found.function.invoke(ordered, named)
+        return self.packed(list(map(Exporter([*ordered, *named.values()], backend).export, results)))
 
-    def _call(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-        if kwargs:
-            kwargs = {
-                name if name in self._by_name else name.removesuffix("_"): value for name, value in kwargs.items()
-            }
-            kwargs = {name: self._converted(value, self._by_name.get(name)) for name, value in kwargs.items()}
-        for arg in args:
-            if type(arg) is not float and (type(arg) is not ndarray or to_dml(arg, "an argument") is not arg):
-                open_places = [p for p in self._by_name.values() if p.name not in kwargs] + [None] * len(args)
-                args = list(map(self._converted, args, open_places))
-                break
-        results = self._function.invoke(args, kwargs)
-        export = Exporter([*args, *kwargs.values()] if kwargs else args).export
-        if self._results:
-            return self._results._make(map(export, results))
-        return export(results[0]) if results else None
+    def packed(self, results: Sequence[Any]) -> Any:
+        return self.results._make(results) if self.results else results[0] if results else None
 
-    def _converted(self, value: Any, parameter: Parameter | None) -> Value:
-        if parameter is None:
-            return to_dml(value, f"an argument of {self.__name__}()")
-        role = self._function.signature.role(parameter)
+    def _converted(self, value: Any, parameter: Parameter | None, backend: Any) -> Value:
+        if parameter is None or (backend and is_dask_array(value)):
+            return to_dml(value, f"an argument of {self._signature.name}()", backend)
+        if value is None and parameter.default is None:
+            return REQUIRED
+        role = self._signature.role(parameter)
         if parameter.kind & MATRIX and not parameter.kind & (FRAME | LIST):
             return as_declared_matrix(value, role)
-        converted = to_dml(value, role)
+        converted = to_dml(value, role, backend)
         if parameter.kind == FRAME and kind_of(converted) == MATRIX:
             from pydml.builtins.registry import all_builtins
 
@@ -92,25 +76,90 @@ class PythonFunction:
         return converted
 
 
-class Module:
+def python_function(found: Found, placement: Placement, find_again: Callable[[Hooks], Found]) -> Callable[..., Any]:
+    """A real function, which help() and completion understand. `find_again` gives it anew for a cluster."""
+    caller = _Caller(found, placement, find_again)
+    signature = found.function.signature
+    plain_types = [_PYTHON_TYPES.get(parameter.kind) for parameter in signature.parameters]
+    is_native = isinstance(found.function, NativeFunction)
+    direct: Any = None  # the compiled code, once a call has shown that it needs nothing set up around it
+    undecided = placement.cluster is None and not is_native
+
+    def function(*args: Any, **kwargs: Any) -> Any:
+        nonlocal direct, undecided
+        # A small layer takes a microsecond, so arguments that are already DML's values skip all conversion.
+        if direct is not None and not kwargs and [*map(type, args)] == plain_types:
+            for arg in args:
+                if type(arg) is ndarray:
+                    if arg.dtype is not FLOAT or arg.ndim != 2 or not arg.flags.aligned:
+                        break
+                elif type(arg) is int and arg.bit_length() > 63:
+                    break
+            else:
+                results = guarded(direct, *args)
+                if len(results) == 1 and type(result := results[0]) is ndarray and result.base is None:
+                    for arg in args:
+                        if arg is result:
+                            break
+                    else:
+                        return result
+                return caller.packed([*map(Exporter(args).export, taken(results, len(results)))])
+        outcome = caller.call(args, kwargs)
+        if undecided:
+            compiled: Any = found.program.compiled(Request(*found.function.name))  # type: ignore[union-attr]
+            direct, undecided = None if compiled.calls_others else compiled, False
+        return outcome
+
+    function.__name__ = function.__qualname__ = signature.name
+    function.__doc__ = inspect.cleandoc(found.documentation)
+    function.__signature__ = _python_signature(signature)  # type: ignore[attr-defined]
+    return function
+
+
+def _python_name(name: str) -> str:
+    return name + "_" * keyword.iskeyword(name)
+
+
+def _python_signature(signature: Signature) -> inspect.Signature:
+    def annotation(parameter: Parameter) -> Any:
+        return _ANNOTATIONS.get(parameter.kind, Any)
+
+    parameters = [
+        inspect.Parameter(
+            _python_name(p.name).replace(".", "_"),
+            inspect.Parameter.POSITIONAL_OR_KEYWORD,
+            default=inspect.Parameter.empty if p.default is REQUIRED else p.default,
+            annotation=annotation(p),
+        )
+        for p in signature.parameters
+    ]
+    results = tuple(map(annotation, signature.results))
+    returned = tuple[results] if len(results) > 1 else results[0] if results else None  # type: ignore[valid-type]
+    # Unlike Python, DML lets a required parameter follow one with a default.
+    return inspect.Signature(parameters, return_annotation=returned, __validate_parameters__=False)
+
+
+class Module(ModuleType):
     """The functions of a DML file, as they were when it was loaded."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, source: Path, placement: Placement) -> None:
+        program = open_file(source)
+        super().__init__(os.path.splitext(os.path.basename(program.main))[0], f"The functions of {os.fspath(source)}.")
         self.__file__ = program.main
+        self.__all__ = []
+        path = os.path.join(program.modules.files.folder, program.main)
         for name in program.modules.outline(program.main).functions:
-            setattr(self, name, dml_function(program, name))
+            function = python_function(function_in(program, name), placement, partial(find_function, name, path))
+            function.__module__ = self.__name__
+            setattr(self, name, function)
+            setattr(self, _python_name(name), function)
+            self.__all__.append(_python_name(name))
 
-    def __getattr__(self, name: str) -> PythonFunction:
-        hint = did_you_mean(name, vars(self))
+    def __getattr__(self, name: str) -> Callable[..., Any]:
+        hint = did_you_mean(name, vars(self).get("__all__", ()))
         raise AttributeError(
             f"{vars(self).get('__file__')} has no function called {name}" + (f"; {hint}" if hint else "")
         )
 
     def __repr__(self) -> str:
         return f"<DML module {self.__file__}>"
-
-
-def dml_function(program: Program, name: str) -> PythonFunction:
-    function = program.function_named(name, program.main)
-    outline = program.modules.outline(function.name.file).functions[function.name.name]
-    return PythonFunction(function, outline.documentation)

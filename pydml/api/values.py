@@ -3,43 +3,48 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
+from pydml.api.clusters import is_dask_array
 from pydml.runtime import memory
 from pydml.runtime.casts import checked_int
 from pydml.runtime.errors import DMLError
-from pydml.runtime.matrices import csr, dense, is_dense
-from pydml.runtime.values import DMLList, Frame, Matrix, Value, is_matrix
+from pydml.runtime.matrices import csr, dense
+from pydml.runtime.signatures import REQUIRED
+from pydml.runtime.values import DMLList, Frame, Matrix, Value, is_matrix, is_scalar
 
 LARGEST_DENSIFIED_BYTES = 1 << 30
 
-_FLOAT = np.dtype(np.float64)
+FLOAT = np.dtype(np.float64)
 
 
-def to_dml(value: Any, role: str) -> Value:
+def check_variable_name(name: Any) -> None:
+    if not (isinstance(name, str) and name.isascii() and name.isidentifier() and name[0] != "_"):
+        raise DMLError(f"{name!r} cannot be the name of a DML variable")
+
+
+def to_dml(value: Any, role: str, backend: Any = None) -> Value:
     """Shares memory with `value` wherever it can: DML never changes what it is given."""
     kind = type(value)
-    if kind is np.ndarray and value.dtype is _FLOAT and value.ndim == 2 and value.flags.aligned:
+    if kind is np.ndarray and value.dtype is FLOAT and value.ndim == 2 and value.flags.aligned:
         return value
     if kind is float or kind is bool or kind is str or kind is DMLList or kind is Frame:
         return value
     if isinstance(value, np.ndarray | np.generic):
         return _from_numpy(value, role)
-    if isinstance(value, int | float | str):
-        return (
-            checked_int(int(value))
-            if isinstance(value, int)
-            else float(value)
-            if isinstance(value, float)
-            else str(value)
-        )
+    if isinstance(value, int):
+        return checked_int(int(value))
+    if isinstance(value, float | str):
+        return float(value) if isinstance(value, float) else str(value)
+    if backend and is_dask_array(value):
+        return backend.from_dask(value)
     if isinstance(value, Mapping):
-        return DMLList([to_dml(entry, role) for entry in value.values()], map(str, value) if value else None)
+        return DMLList([to_dml(entry, role, backend) for entry in value.values()], map(str, value) if value else None)
     if isinstance(value, list | tuple):
-        return DMLList([to_dml(entry, role) for entry in value])
+        return DMLList([to_dml(entry, role, backend) for entry in value])
     if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
         return _from_scipy(value, role)
     if (pandas := sys.modules.get("pandas")) and isinstance(value, pandas.DataFrame | pandas.Series):
@@ -94,21 +99,26 @@ def _from_scipy(value: Any, role: str) -> Matrix:
 class Exporter:
     """Converts the results of one call, so that none shares memory with an argument or with another."""
 
-    def __init__(self, arguments: Sequence[Value]) -> None:
+    def __init__(self, arguments: Iterable[Value], backend: Any = None) -> None:
         self._taken: list[Any] = []
         self._keeps_sparse = False
+        self._copies_views = False  # they may look into the arrays inside an argument
+        self._backend = backend
         self._reserve(arguments)
 
-    def _reserve(self, values: Any) -> None:
+    def _reserve(self, values: Iterable[Value]) -> None:
         for value in values:
             if type(value) is np.ndarray:
                 self._taken.append(value)
             elif type(value) is DMLList:
                 self._reserve(value)
-            elif is_matrix(value):
-                self._keeps_sparse = True
+            elif not is_scalar(value) and value is not REQUIRED:
+                self._copies_views = True
+                self._keeps_sparse |= hasattr(value, "indptr")
 
     def export(self, value: Value) -> Any:
+        if self._backend and is_dask_array(value := self._backend.export(value)):
+            return value
         if type(value) is np.ndarray:
             # An array that owns its memory can overlap only itself and its views; anything else is simply copied.
             if value.base is None:
@@ -120,7 +130,7 @@ class Exporter:
                     return value
             elif memory.is_whole_buffer(value) and not any(np.may_share_memory(value, x) for x in self._taken):
                 self._taken.append(value)
-                return value if not self._keeps_sparse else value.copy()
+                return value.copy() if self._copies_views else value
             return value.copy()
         if type(value) is DMLList:
             entries = [self.export(entry) for entry in value]
@@ -129,7 +139,7 @@ class Exporter:
             from pydml.frames.pandas_bridge import to_pandas
 
             return to_pandas(value)
-        if not is_matrix(value) or is_dense(value):
+        if not is_matrix(value):
             return value
         too_large = 8 * value.shape[0] * value.shape[1] > LARGEST_DENSIFIED_BYTES
         if not self._keeps_sparse and not too_large:

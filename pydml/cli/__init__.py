@@ -20,6 +20,8 @@ options:
   -args VALUE ...          its $1, $2 ... arguments
   -seed N                  make unseeded random draws repeatable
   --threads N              use at most N threads
+  --cluster local|ADDRESS  keep large matrices on Dask workers
+  --memory-budget SIZE     how large that is, such as 256MB
   -stats [N]               show the N heaviest lines and operations
   -explain                 show the optimized program
   -O0                      do not optimize

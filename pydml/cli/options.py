@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 _FLAGS = {
@@ -17,6 +18,8 @@ _FLAGS = {
     "-exec",
     "-config",
     "-debug",
+    "--cluster",
+    "--memory-budget",
 }
 _REFUSED = {
     "-gpu": "pydml has no GPU back end",
@@ -73,6 +76,8 @@ class RunOptions:
         self.threads: int | None = None
         self.optimized = True
         self.debug = False
+        self.cluster = os.environ.get("PYDML_CLUSTER") or None
+        self.memory_budget: str | None = None
         self._words = words[::-1]
         while self._words:
             word = self._words.pop()
@@ -82,6 +87,9 @@ class RunOptions:
             self._read(word)
         if (self.script is None) == (self.text is None):
             raise UsageError("give one script, as a file or with -s 'TEXT'")
+        if self.memory_budget and not self.cluster:
+            raise UsageError("--memory-budget says which matrices go to a cluster, so it needs --cluster")
+        self.memory_budget = self.memory_budget or os.environ.get("PYDML_MEMORY_BUDGET") or None
 
     def _value(self, flag: str) -> str:
         if not self._words:
@@ -127,6 +135,10 @@ class RunOptions:
                 self.optimized = False
             case "-debug":
                 self.debug = True
+            case "--cluster":
+                self.cluster = self._value(flag)
+            case "--memory-budget":
+                self.memory_budget = self._value(flag)
             case "-exec":
                 if (mode := self._value(flag)).lower() not in ("singlenode", "hybrid"):
                     raise UsageError(f"-exec {mode} cannot be honoured: use singlenode or hybrid")

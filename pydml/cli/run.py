@@ -5,6 +5,8 @@ from __future__ import annotations
 import io
 import os
 import sys
+from collections.abc import Callable
+from contextlib import ExitStack
 from typing import TYPE_CHECKING
 
 from pydml.cli.options import RunOptions
@@ -40,18 +42,40 @@ def main(words: list[str]) -> int:
     blas.prepare_process(threads)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    program = open_program(options)
-    if options.explain:
-        print(listing(program, as_python=False), file=sys.stderr)
-    token = active_session.set(Session(seed=options.seed, threads=threads))
-    try:
-        program.run()
-    except DMLError as error:
-        if options.debug and error.__cause__:
-            import traceback
+    with ExitStack() as stack:
+        hooks, write = _instruments(options, stack)
+        program = open_program(options, hooks)
+        if options.explain:
+            print(listing(program, as_python=False), file=sys.stderr)
+        stack.callback(active_session.reset, active_session.set(Session(write, options.seed, threads)))
+        try:
+            program.run()
+        except DMLError as error:
+            if options.debug and error.__cause__:
+                import traceback
 
-            traceback.print_exception(error.__cause__)
-        raise
-    finally:
-        active_session.reset(token)
+                traceback.print_exception(error.__cause__)
+            raise
     return 0
+
+
+def _instruments(options: RunOptions, stack: ExitStack) -> tuple[Hooks | None, Callable[[str], object] | None]:
+    """The hooks that the run needs, each around the last, and what it prints with. They end with `stack`."""
+    hooks: Hooks | None = None
+    write = None
+    if options.cluster:
+        from pydml.distributed import connect
+
+        hooks = stack.enter_context(connect(options.cluster, options.memory_budget)).hooks
+    if options.heavy_hitters:
+        from pydml.execution.statistics import Statistics
+
+        hooks = statistics = Statistics(hooks)
+        stack.callback(lambda: print(statistics.report(options.heavy_hitters), file=sys.stderr))
+        stack.callback(sys.stdout.flush)
+    if sys.stderr.isatty() and os.environ.get("TERM") != "dumb":
+        from pydml.execution.progress import Progress
+
+        hooks = progress = stack.enter_context(Progress(sys.stderr, hooks))
+        write = progress.beneath(sys.stdout.write)
+    return hooks, write
