@@ -171,4 +171,4 @@ def _join_sparse(parts: list[Sparse], axis: int) -> Matrix:
 
 def count_nonzeros(X: Matrix) -> int:
     """For CSR, the stored cells."""
-    return int(np.count_nonzero(X) if is_dense(X) else X.nnz)  # type: ignore[union-attr]
+    return int(np.count_nonzero(X) if is_dense(X) else matrices.sparse(X).nnz)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from pydml.numerics import sorting
@@ -80,7 +82,7 @@ def _sparse_tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: 
         else:
             order = sorting.stable_order_of_integers(offsets)
             offsets, weights = offsets[order], weights[order]
-    index: type = np.int32 if max(*shape, len(rows)) < 2**31 else np.int64
+    index: np.dtype[Any] = np.dtype(np.int32 if max(*shape, len(rows)) < 2**31 else np.int64)
     values, indices, ends = np.empty(len(rows)), np.empty(len(rows), index), np.zeros(shape[0] + 1, index)
     arguments = offsets, _NO_WEIGHTS if isinstance(weights, float) else weights, shape[1], values, indices, ends
     if _compress.pays(len(rows) * 15e-9, *arguments):
