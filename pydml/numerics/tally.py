@@ -83,7 +83,8 @@ def _sparse_tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: 
             order = sorting.stable_order_of_integers(offsets)
             offsets, weights = offsets[order], weights[order]
     index: np.dtype[Any] = np.dtype(np.int32 if max(*shape, len(rows)) < 2**31 else np.int64)
-    values, indices, ends = np.empty(len(rows)), np.empty(len(rows), index), np.zeros(shape[0] + 1, index)
+    indices: np.ndarray = np.empty(len(rows), index)
+    values, ends = np.empty(len(rows)), np.zeros(shape[0] + 1, index)
     arguments = offsets, _NO_WEIGHTS if isinstance(weights, float) else weights, shape[1], values, indices, ends
     if _compress.pays(len(rows) * 15e-9, *arguments):
         stored = _compress(*arguments)
@@ -96,7 +97,8 @@ def _sparse_tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: 
         else:
             values = np.bincount(np.repeat(np.arange(len(starts)), lengths), weights)
         row_at, column_at = np.divmod(offsets[starts], shape[1])
-        indices, ends[1:] = column_at.astype(index), np.bincount(row_at, minlength=shape[0]).cumsum()
+        indices = column_at.astype(index)
+        np.cumsum(np.bincount(row_at, minlength=shape[0]), out=ends[1:])
     if isinstance(weights, float) and weights != 1:
         values *= weights
     return _canonical(shape, values, indices, ends)
