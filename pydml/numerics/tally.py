@@ -95,7 +95,7 @@ def _sparse_tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: 
         if isinstance(weights, float):
             values = lengths.astype(float)
         else:
-            values = np.bincount(np.repeat(np.arange(len(starts)), lengths), weights)
+            values = np.bincount(np.repeat(np.arange(len(starts)), lengths), weights).astype(float, copy=False)
         row_at, column_at = np.divmod(offsets[starts], shape[1])
         indices = column_at.astype(index)
         np.cumsum(np.bincount(row_at, minlength=shape[0]), out=ends[1:])
