@@ -148,8 +148,9 @@ class Lowering(ExpressionLowering):
         self.visible.update(_assigned((node,)))
         options = {option.name: option.value for option in node.options}
         unchecked = isinstance(check := options.get("check"), nodes.Literal) and not check.value
+        remote = "mode" in options and options["mode"].at.text.strip("\"'").upper().startswith("REMOTE_SPARK")
         checks = (not unchecked and not node.at.source.in_library) if node.parallel else None
-        self.statements.append(ir.For(node.variable.name, values, self.block(node.body), node.at, checks))
+        self.statements.append(ir.For(node.variable.name, values, self.block(node.body), node.at, checks, remote))
 
     def _loop_values(self, node: nodes.For) -> Expr:
         for option in node.options:

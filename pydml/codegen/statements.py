@@ -179,7 +179,12 @@ class FunctionWriter(ExpressionWriter):
         values = self.expression(loop.values)
         return [
             definition,
-            _unpack(summed, self.apply(parallel.run_parfor, load(name), values, *map(_variables, loop.sharing))),
+            _unpack(
+                summed,
+                self.apply(
+                    parallel.run_parfor, load(name), values, *map(_variables, loop.sharing), ast.Constant(loop.remote)
+                ),
+            ),
         ]
 
     def _shared_write(self, target: str, arguments: ast.expr) -> list[ast.stmt]:

@@ -99,8 +99,11 @@ class KernelSource:
                     self._row("cols")
             for value in totals:
                 n, step = self._ids[value], self._steps[value]
-                total = f"pairwise_sum({self._start(step.operands[0], 'top', '0')}, height * cols, scratch)"
-                lines.add(f"out{n}[t] = {total if step.formula == 'add' else f'v{n}'}")
+                if step.formula == "add":
+                    lines.add(
+                        f"v{n} = pairwise_sum({self._start(step.operands[0], 'top', '0')}, height * cols, scratch)"
+                    )
+                lines.add(f"out{n}[t] = v{n}")
 
     def _plan_buffers(self) -> None:
         """A value needs a tile of scratch if it is summed, or read in a later stage, and is nowhere else in memory."""

@@ -69,8 +69,12 @@ def run_parfor(
     values: Sequence[Any],
     written: tuple[Value, ...],
     sums: tuple[Value, ...],
+    remote: bool = False,
 ) -> tuple[Value, ...]:
-    """`iterate(values, *zeros)` runs some iterations, and returns what they added to each of `sums`."""
+    """`iterate(values, *zeros)` runs some iterations, and returns what they added to each of `sums`.
+
+    `remote` matters only to a cluster, which puts a function of its own in this one's place.
+    """
     chunks, threads = _Chunks(iterate, values, sums), current_session().threads
     if threads == 1 or chunks.count == 1 or any(is_matrix(X) and not is_dense(X) for X in written):
         for number in range(chunks.count):

@@ -157,6 +157,7 @@ class For:
     body: Block
     at: Span
     parfor_checks: bool | None = None  # for a parfor, whether dependencies are errors
+    remote: bool = False  # a parfor that asks for a cluster's workers
     sharing: Sharing | None = None  # set if it runs in parallel
     native: NativeLoop | None = None
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator
 
-from pydml.builtins import control, indexing, operators
+from pydml.builtins import control, indexing, operators, partial_products
+from pydml.builtins.registry import record_of
 from pydml.ir.nodes import Assign, Block, Call, Const, Expr, For, Function, Fused, If, Invoke, Statement, Var, While
 from pydml.runtime.numerals import scalar_text
 from pydml.runtime.values import describe_kind
@@ -23,11 +24,13 @@ def expression_text(node: Expr, least: int = 0) -> str:
     if isinstance(node, Var):
         return name_text(node.name)
     if isinstance(node, Const):
+        if callable(node.value):
+            return json.dumps(record_of(node.value).name)
         if isinstance(node.value, str):
             return json.dumps(node.value, ensure_ascii=False)
         text = "NULL" if node.value is None else scalar_text(node.value).replace("Infinity", "Inf")
         return f"({text})" if text[0] == "-" and least > _PRECEDENCE["negate"] else text
-    name = node.record.name
+    name = "%*%" if node.op is partial_products.broadcast_product else node.record.name
     if name not in _PRECEDENCE:
         return _call_text(node)
     level = _PRECEDENCE[name]
@@ -96,7 +99,7 @@ def _lines(statement: Statement) -> Iterator[str]:
             yield f"{keyword} ({name_text(statement.variable)} in {values}) {{{native}"
             yield from _indented(statement.body)
         case Fused() if len(statement.description[1]) == 1:
-            yield from _lines(statement.body[0])
+            yield from (line[2:] for line in _indented(statement.body))
             return
         case Fused():
             yield "# fused {"

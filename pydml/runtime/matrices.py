@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any, TypeGuard
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.values import Dense, Matrix, Sparse, describe
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
 
 class Thresholds:
@@ -20,7 +23,7 @@ class Thresholds:
     huge_density = 0.4
 
 
-def is_dense(value: object) -> TypeGuard[Dense]:
+def is_dense(value: object) -> TypeIs[Dense]:
     return type(value) is np.ndarray
 
 

@@ -32,7 +32,8 @@ def require_room(rows: int, cols: int, size: float | None = None) -> None:
     size = 8.0 * rows * cols if size is None else size
     if size > machine_bytes():
         raise DMLError(
-            f"a {rows} x {cols} matrix needs {size / 1e9:,.1f} GB, and this machine has {machine_bytes() / 1e9:.1f} GB"
+            f"a {rows} x {cols} matrix needs {size / 1e9:,.1f} GB, and this machine has {machine_bytes() / 1e9:.1f} GB",
+            hint="with --cluster, a large matrix is kept in blocks that can spill to disk or spread over machines",
         )
 
 
