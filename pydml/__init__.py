@@ -26,5 +26,12 @@ def __getattr__(name: str) -> Any:
     return globals()[name]
 
 
+def load_ipython_extension(shell: Any) -> None:
+    """What `%load_ext pydml` calls."""
+    from pydml.interactive.notebook import DMLMagics
+
+    shell.register_magics(DMLMagics)
+
+
 def __dir__() -> list[str]:
     return sorted({*globals(), *__all__})

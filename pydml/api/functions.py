@@ -82,12 +82,16 @@ def python_function(found: Found, placement: Placement, find_again: Callable[[Ho
     signature = found.function.signature
     plain_types = [_PYTHON_TYPES.get(parameter.kind) for parameter in signature.parameters]
     is_native = isinstance(found.function, NativeFunction)
+    names = [] if is_native else [parameter.name for parameter in signature.parameters]
+    later_names = {count: set(names[count:]) for count in range(len(names))}
     direct: Any = None  # the compiled code, once a call has shown that it needs nothing set up around it
     undecided = placement.cluster is None and not is_native
 
     def function(*args: Any, **kwargs: Any) -> Any:
         nonlocal direct, undecided
         # A small layer takes a microsecond, so arguments that are already DML's values skip all conversion.
+        if kwargs and kwargs.keys() == later_names.get(len(args)):
+            args, kwargs = (*args, *[kwargs[name] for name in names[len(args) :]]), {}
         if direct is not None and not kwargs and [*map(type, args)] == plain_types:
             for arg in args:
                 if type(arg) is ndarray:

@@ -14,6 +14,8 @@ USAGE = """\
 usage: pydml run SCRIPT [options]            run a script; also: pydml SCRIPT, pydml -f SCRIPT, pydml -s 'TEXT'
        pydml check [--syntax-only] FILE...   report mistakes without running
        pydml compile SCRIPT [options]        print the generated Python
+       pydml repl [options]                  start an interactive session
+       pydml help [NAME]                     list the builtins, or describe one
 
 options:
   -nvargs NAME=VALUE ...   the script's $NAME arguments
@@ -30,7 +32,7 @@ options:
 """
 
 # Each is a module of this package with a main(words).
-_COMMANDS = ("run", "check", "compile")
+_COMMANDS = ("run", "check", "compile", "repl", "help")
 
 
 def main(words: list[str] | None = None) -> int:

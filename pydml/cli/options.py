@@ -66,7 +66,7 @@ def _flag(word: str) -> str | None:
 
 
 class RunOptions:
-    def __init__(self, words: list[str]) -> None:
+    def __init__(self, words: list[str], needs_script: bool = True) -> None:
         self.script: str | None = None
         self.text: str | None = None
         self.arguments: dict[str, bool | int | float | str] = {}
@@ -85,7 +85,9 @@ class RunOptions:
                 word, _, value = word.partition("=")
                 self._words.append(value)
             self._read(word)
-        if (self.script is None) == (self.text is None):
+        if not needs_script and (self.script, self.text) != (None, None):
+            raise UsageError("this command takes no script")
+        if needs_script and (self.script is None) == (self.text is None):
             raise UsageError("give one script, as a file or with -s 'TEXT'")
         if self.memory_budget and not self.cluster:
             raise UsageError("--memory-budget says which matrices go to a cluster, so it needs --cluster")

@@ -5,8 +5,8 @@ from __future__ import annotations
 import io
 import os
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING
 
 from pydml.cli.options import RunOptions
@@ -38,16 +38,10 @@ def listing(program: Program, as_python: bool) -> str:
 
 def main(words: list[str]) -> int:
     options = RunOptions(words)
-    threads = options.threads or default_threads()
-    blas.prepare_process(threads)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
-    with ExitStack() as stack:
-        hooks, write = _instruments(options, stack)
+    with running(options) as hooks:
         program = open_program(options, hooks)
         if options.explain:
             print(listing(program, as_python=False), file=sys.stderr)
-        stack.callback(active_session.reset, active_session.set(Session(write, options.seed, threads)))
         try:
             program.run()
         except DMLError as error:
@@ -57,6 +51,19 @@ def main(words: list[str]) -> int:
                 traceback.print_exception(error.__cause__)
             raise
     return 0
+
+
+@contextmanager
+def running(options: RunOptions) -> Iterator[Hooks | None]:
+    """Sets up the process and the session as the options ask. It must come before NumPy is imported."""
+    threads = options.threads or default_threads()
+    blas.prepare_process(threads)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="surrogateescape")
+    with ExitStack() as stack:
+        hooks, write = _instruments(options, stack)
+        stack.callback(active_session.reset, active_session.set(Session(write, options.seed, threads)))
+        yield hooks
 
 
 def _instruments(options: RunOptions, stack: ExitStack) -> tuple[Hooks | None, Callable[[str], object] | None]:

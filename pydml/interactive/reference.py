@@ -1,0 +1,145 @@
+"""The documentation of builtins: from the declarations of native ones, and from the files of the library's."""
+
+from __future__ import annotations
+
+import inspect
+import re
+import textwrap
+from collections import defaultdict
+
+from pydml.analysis.suggestions import unknown_function
+from pydml.builtins.registry import Builtin, all_builtins
+from pydml.modules.files import Files
+from pydml.modules.library import BUILTIN_NAMES
+from pydml.modules.resolver import FunctionName, Modules
+from pydml.runtime import values
+from pydml.runtime.numerals import scalar_text
+from pydml.runtime.signatures import REQUIRED, Parameter, Signature
+
+WIDTH = 110
+REGENERATING_COMMAND = "pydml help --markdown > docs/builtins.md"
+IFDEF = """\
+ifdef($name, default) -> scalar
+
+The script's argument $name, or `default` if it was not given."""
+
+_TYPE_NAMES = {
+    values.ANY: "any",
+    values.SCALAR: "scalar",
+    values.BOOLEAN: "boolean",
+    values.INT: "int",
+    values.DOUBLE: "double",
+    values.STRING: "string",
+    values.MATRIX: "matrix",
+    values.FRAME: "frame",
+    values.LIST: "list",
+}
+_DOTTED = {"index_return", "empty_return", "lower_tail"}
+
+
+def _type_text(kind: values.Kind) -> str:
+    names = []
+    for group, name in _TYPE_NAMES.items():
+        if kind & group == group:
+            names.append(name)
+            kind &= ~group
+    return "|".join(names)
+
+
+def _parameter_text(parameter: Parameter) -> str:
+    name = parameter.name.replace("_", ".") if parameter.name in _DOTTED else parameter.name
+    text = f"{_type_text(parameter.kind)} {name}".rstrip()
+    if parameter.default is REQUIRED or parameter.default is None:
+        return text if parameter.default is REQUIRED else f"[{text}]"
+    if isinstance(parameter.default, str):
+        return '{}="{}"'.format(text, parameter.default.replace("\n", "\\n"))
+    return f"{text}={scalar_text(parameter.default)}"
+
+
+def signature_text(signature: Signature) -> str:
+    """As in `rand(int rows=1, ...) -> matrix`. A parameter in brackets may be left out."""
+    parts = [_parameter_text(parameter) for parameter in signature.parameters]
+    if not signature.name[0].isalpha():
+        names = [parameter.name for parameter in signature.parameters]
+        return f" {signature.name} ".join(names) if len(names) > 1 else signature.name + names[0]
+    parts += ["..."] * bool(signature.more_positional) + ["name=..."] * bool(signature.more_named)
+    results = ", ".join(map(_parameter_text, signature.results))
+    arrow = "" if not results else f" -> [{results}]" if len(signature.results) > 1 else f" -> {results}"
+    lines = [signature.name + "("]
+    for part in [*(part + ", " for part in parts[:-1]), "".join(parts[-1:]) + ")" + arrow]:
+        if len(lines[-1]) + len(part) > WIDTH:
+            lines.append("    ")
+        lines[-1] += part
+    return "\n".join(line.rstrip() for line in lines)
+
+
+def _description(record: Builtin) -> str:
+    others = f"\n\nAlso called {', '.join(record.names[1:])}." if record.names[1:] else ""
+    prose, prompt, example = inspect.cleandoc(record.function.__doc__ or "").partition("dml> ")
+    return f"{prose.strip()}{others}\n\n{prompt}{example}".strip()
+
+
+def library_comment(modules: Modules, function: FunctionName) -> str:
+    """The comment that follows the licence at the top of a library file, less its example for SystemDS's Python API."""
+    text = modules.files.read(function.file) or ""
+    opening = re.match(r"(\s*#.*\n)*", text)
+    blocks = re.split(r"\n\s*\n", opening[0] if opening else "")
+    comment = "\n\n".join(block for block in blocks if "Licensed to the Apache" not in block)
+    comment = textwrap.dedent(re.sub(r"^[ \t]*#+", "", comment, flags=re.M))
+    comment = re.sub(r"^\s*-{4,}\s*\n(?=OUTPUT)", "\n", comment, flags=re.M)
+    comment = re.sub(r"^\.\. code-block:: python\n([ \t].*\n|\n)*|^\s*-{4,}\s*\n", "", comment + "\n", flags=re.M)
+    return comment.strip()
+
+
+def help_text(name: str) -> str:
+    if name == "ifdef":
+        return IFDEF
+    if record := all_builtins().get(name):
+        return f"{signature_text(record.signature._replace(name=name))}\n\n{_description(record)}"
+    modules = Modules(Files())
+    entries = list(modules.library_builtin(name).values())
+    if not entries:
+        raise unknown_function(name, ())
+    signatures = [signature_text(modules.signature(entry)._replace(name=name)) for entry in entries]
+    return "\n".join([*signatures, "", library_comment(modules, entries[0])])
+
+
+def _families() -> dict[str, list[Builtin]]:
+    families = defaultdict(list)
+    for record in dict.fromkeys(all_builtins().values()):
+        family = record.function.__module__.rpartition(".")[2].replace("_", " ").capitalize()
+        families[{"Io": "Files"}.get(family, family)].append(record)
+    return {title: sorted(records, key=lambda r: r.name.lower()) for title, records in sorted(families.items())}
+
+
+def _wrapped(text: str) -> str:
+    return textwrap.fill(text, WIDTH, subsequent_indent="  ")
+
+
+def index_text() -> str:
+    groups = {title: [record.name for record in records] for title, records in _families().items()}
+    groups["SystemDS's library"] = BUILTIN_NAMES
+    return "\n".join(_wrapped(f"{title}: {' '.join(names)}") for title, names in groups.items())
+
+
+def markdown() -> str:
+    families = _families()
+    parts = [
+        "# Builtins",
+        f"<!-- Generated from the declarations in pydml/builtins by: {REGENERATING_COMMAND} -->",
+        "`pydml help NAME` shows any entry. A parameter in brackets may be left out, and `a|b` takes either type.",
+        " · ".join(f"[{title}](#{title.lower().replace(' ', '-')})" for title in [*families, "The library"]),
+    ]
+    for title, records in families.items():
+        parts.append(f"## {title}")
+        for record in records:
+            prose, prompt, example = _description(record).partition("dml> ")
+            parts += [f"### `{record.name}`", f"```text\n{signature_text(record.signature)}\n```", prose.strip()]
+            parts += [f"```text\n{prompt}{example}\n```"] * bool(example)
+    parts += [
+        "## The library",
+        "These are written in DML and come from SystemDS, through the `library` extra. `pydml help NAME` shows the\n"
+        "signature and documentation of each.",
+        textwrap.fill(", ".join(f"`{name}`" for name in BUILTIN_NAMES), WIDTH),
+    ]
+    return "\n\n".join(parts)

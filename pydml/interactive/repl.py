@@ -1,0 +1,131 @@
+"""The interactive prompt."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from itertools import islice
+
+from pydml import __version__
+from pydml.builtins.registry import all_builtins
+from pydml.interactive import reference
+from pydml.interactive.display import shown, summary
+from pydml.interactive.workspace import Workspace, is_unfinished
+from pydml.modules.library import BUILTIN_NAMES
+from pydml.runtime.errors import DMLError
+
+PROMPT, CONTINUATION = "dml> ", "...> "
+MOST_HISTORY_LINES = 2000
+GUIDE = """\
+Type DML statements, or an expression to see its value. Tab completes names.
+  help NAME   the documentation of a builtin; `help builtins` lists them
+  vars        the variables and functions so far
+  quit        leave, as Ctrl-D does; Ctrl-C stops what is running or being typed"""
+
+_KEYWORDS = (
+    "function",
+    "return",
+    "source",
+    "while",
+    "parfor",
+    "else",
+    "ifdef",
+    "TRUE",
+    "FALSE",
+    "help",
+    "vars",
+    "quit",
+)
+
+
+def history_path() -> str:
+    folder = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
+    return os.path.join(folder, "pydml", "history")
+
+
+class Repl:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._at_terminal = sys.stdin.isatty()
+        self._matches: list[str] = []
+
+    def run(self) -> int:
+        """The exit status, which is 1 if input that was piped in had a mistake."""
+        failed = False
+        with self._line_editing():
+            while True:
+                try:
+                    if (entry := self._read_entry()) is None or self._is_command(entry, "quit|exit"):
+                        return int(failed and not self._at_terminal)
+                    self._answer(entry)
+                except DMLError as error:
+                    sys.stdout.flush()
+                    print(error, file=sys.stderr)
+                    failed = True
+                except KeyboardInterrupt:
+                    if not self._at_terminal:
+                        raise
+                    print("\ninterrupted", file=sys.stderr)
+
+    def _read_entry(self) -> str | None:
+        lines: list[str] = []
+        while not lines or is_unfinished("\n".join(lines)):
+            try:
+                lines.append(input((CONTINUATION if lines else PROMPT) if self._at_terminal else ""))
+            except EOFError:
+                print(end="\n" * self._at_terminal)
+                return "\n".join(lines) if lines else None
+        return "\n".join(lines)
+
+    def _is_command(self, entry: str, words: str) -> bool:
+        found = re.fullmatch(rf"\s*({words})(\(\))?\s*", entry)
+        return found is not None and found[1] not in (*self._workspace.variables, *self._workspace.functions)
+
+    def _answer(self, entry: str) -> None:
+        if self._is_command(entry, r"help|\?"):
+            print(GUIDE)
+        elif self._is_command(entry, "vars"):
+            for name, value in sorted(self._workspace.variables.items()):
+                print(f"{name}: {summary(value)}")
+            for name in sorted(self._workspace.functions):
+                print(f"{name}: function")
+        elif asked := re.fullmatch(r"\s*(?:help\s+|help\(|\?\s*)([\w.%*/]+)\)?\s*", entry):
+            print(reference.index_text() if asked[1] == "builtins" else reference.help_text(asked[1]))
+        elif entry.strip():
+            for value in self._workspace.execute(entry):
+                print(shown(value))
+
+    def completions(self, start: str) -> list[str]:
+        known = {*self._workspace.names(), *all_builtins(), *BUILTIN_NAMES, *_KEYWORDS}
+        return sorted(name for name in known if name.startswith(start)) if start else ["  "]
+
+    def _complete(self, start: str, number: int) -> str | None:
+        if number == 0:
+            self._matches = self.completions(start)
+        return next(islice(self._matches, number, None), None)
+
+    @contextmanager
+    def _line_editing(self) -> Iterator[None]:
+        readline = None
+        if self._at_terminal:
+            print(f"pydml {__version__}. Type help for help, and Ctrl-D to leave.", file=sys.stderr)
+            with suppress(ImportError):  # Windows has none
+                import readline
+        if readline is None:
+            yield
+            return
+        readline.set_completer(self._complete)
+        readline.set_completer_delims(" \t\n()[]{},;=+-*/%^<>!&|\"'$")
+        readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")
+        readline.set_history_length(MOST_HISTORY_LINES)
+        with suppress(OSError):
+            readline.read_history_file(history_path())
+        try:
+            yield
+        finally:
+            with suppress(OSError):
+                os.makedirs(os.path.dirname(history_path()), 0o700, exist_ok=True)
+                readline.write_history_file(history_path())
