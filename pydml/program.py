@@ -25,6 +25,8 @@ from pydml.runtime.values import LIST, Scalar, Value, is_scalar, kind_of
 
 T = TypeVar("T")
 
+ORIGIN = "__origin__"  # among the globals of compiled code: its program and its unit
+
 
 @np.errstate(all="ignore")
 def guarded(work: Callable[..., T], *args: Any) -> T:
@@ -67,9 +69,13 @@ class Program:
         if request not in self._compiled:
             with self._lock:
                 name = (request.function or "").removeprefix("m_" if "builtin" in request.file else "")
-                linked = link(self._unit(request), name, self._hooks, self._callee, lambda file: FileScope(self, file))
-                self._compiled.setdefault(request, linked)
+                self._compiled.setdefault(request, self.linked(self._unit(request), name))
         return self._compiled[request]
+
+    def linked(self, unit: Unit, name: str) -> Compiled:
+        compiled = link(unit, name, self._hooks, self._callee, lambda file: FileScope(self, file))
+        compiled.__globals__[ORIGIN] = self, unit
+        return compiled
 
     def _callee(self, function: FunctionName) -> Compiled:
         return self.compiled(Request(*function))

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from pydml.analysis import suggestions
-from pydml.builtins import choices, control, indexing, lists, operators
+from pydml.builtins import choices, control, indexing, lists, maths, operators, printing
 from pydml.builtins.registry import Builtin, all_builtins
 from pydml.ir import nodes as ir
 from pydml.ir.nodes import NOTHING, Const, Expr, Var, call
@@ -144,6 +144,9 @@ class ExpressionLowering:
         ordered, keywords = signature.bind(*self._arguments(node))
         targets = self._results(node, signature, wanted)
         args = [Const(signature.parameters[at].default) if arg is REQUIRED else arg for at, arg in enumerate(ordered)]
+        match args:
+            case [ir.Call(maths.absolute) as size] if record.function is printing.print_line:
+                args = [call(operators.add, size, Const(0.0), at=size.at)]  # SystemDS prints this one int as a double
         value = call(record.function, *args, *keywords.values(), at=node.at, keywords=tuple(keywords))
         if wanted == len(signature.results) == 1:
             return [value]

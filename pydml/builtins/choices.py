@@ -12,6 +12,7 @@ from pydml.builtins.cellwise import Formula, always, apply_slowly, binary, decla
 from pydml.builtins.registry import Effect, Pattern, all_builtins, builtin, record_of
 from pydml.runtime.casts import to_boolean
 from pydml.runtime.errors import DMLError
+from pydml.runtime.matrices import dense
 from pydml.runtime.values import (
     DOUBLE,
     MATRIX,
@@ -136,4 +137,6 @@ def outer(column: Matrix, row: Matrix, operator: str, /) -> Matrix:
 
         if (found := matches(column, row)) is not None:
             return found
+    if column.shape[1] == 1 and column.shape[0] == row.shape[0] > 1:  # the library gives it the row repeated already
+        column = np.broadcast_to(dense(column), row.shape)
     return operation_named(operator)(column, row)

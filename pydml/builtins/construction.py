@@ -41,6 +41,8 @@ def _from_text(text: str, rows: int, cols: int) -> Dense:
     words = text.split()
     if "," in text:
         raise DMLError("the numbers in the string of matrix() are separated by spaces, not commas")
+    if len(words) == 1:  # a number that was kept as text, in a frame perhaps
+        return layout.filled(rows, cols, parse_double(words[0]))
     if len(words) != rows * cols:
         raise DMLError(f"a {rows} x {cols} matrix needs {rows * cols} values, and the string has {len(words)}")
     return np.array([parse_double(word) for word in words]).reshape(rows, cols)

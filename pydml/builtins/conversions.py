@@ -102,9 +102,9 @@ def type_of(X: Value, /) -> Frame | str:
     """The types of a frame's columns, as a frame of one row. For anything else, its kind, such as "matrix"."""
     if type(X) is not Frame:
         return KIND_NAMES[kind_of(X)].split()[1]
-    from pydml.frames.casts import types_of
+    from pydml.frames.schema import declared_types
 
-    return types_of(X)
+    return declared_types(X)
 
 
 @builtin("nrow", effect=Effect.NONE)

@@ -8,11 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from pydml.builtins.cellwise import Formula, unary
+from pydml.builtins.cellwise import Formula, arithmetic, unary
 from pydml.builtins.operators import divide, truth
 from pydml.builtins.registry import Effect, Pattern, builtin, record_of
 from pydml.numerics import elementary
+from pydml.runtime.casts import checked_int
 from pydml.runtime.values import ABSENT, BOOLEAN, Kind, Value
+
+_ABSOLUTE = Formula("abs({0})", integer="abs({0})", overflows="subtract_overflows(0, {0})")
 
 
 def _as_in_c(function: Callable[[float], float], ufunc: np.ufunc, x: float) -> float:
@@ -122,10 +125,10 @@ def sqrt(x: float) -> float:
     return math.sqrt(x) if x >= 0 else math.nan
 
 
-@unary("abs", arrays=np.abs, formula=Formula("abs({0})"))
+@unary("abs", arrays=np.abs, formula=_ABSOLUTE, gives=arithmetic)
 def absolute(x: float) -> float:
-    """The absolute value, as a double."""
-    return abs(float(x))
+    """The absolute value. That of an int is an int."""
+    return checked_int(abs(x)) if type(x) is int else abs(float(x))
 
 
 @unary("sign", arrays=np.sign, formula=Formula("select({0} > 0.0, 1.0, select({0} < 0.0, -1.0, abs({0})))"))

@@ -45,6 +45,10 @@ class Files:
         self._stamps: dict[str, tuple[int, ...] | None] = {}
         self._archives: dict[str, Any] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        """A snapshot can be sent to another process, which opens archives for itself."""
+        return {**vars(self), "_archives": {}}
+
     def fact(self, path: str) -> Any:
         if path not in self._facts:
             archive, inside, _ = path.partition(INSIDE_ARCHIVE)

@@ -73,6 +73,8 @@ def _described(loop: While | For, live: Names, nested: bool) -> NativeLoop | Non
             return None
     except _Unsuitable:
         return None
+    if not describer.arrays.isdisjoint(describer.assigned):
+        return None
     assigned, updated = assigned_in((loop,)), tuple(sorted(updated_in((loop,))))
     live |= frozenset(loop.sharing.summed if isinstance(loop, For) and loop.sharing else ())
     outputs = tuple(sorted((assigned & live - describer.kept) | set(updated)))
@@ -94,6 +96,7 @@ class _Describer:
         self.sites: list[Span] = []
         self.arrays: set[str] = set()  # indexed; any other matrix must be one cell
         self.kept: set[str] = set()
+        self.assigned: set[str] = set()
         self.read: set[str] = set()
 
     def _site(self, node: Call) -> int:
@@ -115,11 +118,13 @@ class _Describer:
             case Assign((name,), Call(indexing.replaced, (_, value, row, Const(None), col, Const(None))) as write):
                 return "write", self._site(write), self._array(name), self.expression(value), *self._position(row, col)
             case Assign((name,), value):
+                self.assigned.add(name)
                 return "assign", name, self.expression(value)
             case Assign((), value) if value.kind != ABSENT:
                 return "assign", "", self.expression(value)
             case If(Call(control.absent, (Var(name),))) if name.startswith("kept."):  # an input: it is set by now
                 self.kept.add(name)
+                self.read.add(name)
                 return ("block", ())
             case If():
                 return "if", self.expression(node.test), self.block(node.then), self.block(node.otherwise)
