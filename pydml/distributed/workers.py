@@ -1,0 +1,117 @@
+"""Running tasks on Dask's workers. This is the only module that knows how a task is sent and its result fetched."""
+
+from __future__ import annotations
+
+import sys
+import warnings
+from collections.abc import Callable, Sequence
+from concurrent.futures import CancelledError
+from types import FrameType, TracebackType
+from typing import Any, Protocol, TypeAlias
+from uuid import uuid4
+
+import numpy as np
+
+from pydml.execution.tracebacks import SITES, located
+from pydml.runtime.errors import CallSite, DMLError, Location
+from pydml.runtime.session import Session, active_session
+
+Handle: TypeAlias = Any  # stands for the result of a task, and can be an argument of another
+Origin: TypeAlias = tuple[Location | None, list[CallSite]]
+
+_WORKER_SESSION = Session(threads=1)  # Dask runs a task on each of a worker's threads
+
+
+class Workers(Protocol):
+    def start(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Handle]:
+        """Starts function(*arguments) for each of `calls`, and does not wait. Nothing may change an argument later."""
+
+    def fetch(self, handles: Sequence[Handle]) -> list[Any]:
+        """Waits for the results, which the caller must not change."""
+
+    def threads(self) -> int: ...
+
+
+def _origin() -> Origin:
+    """The DML that this thread is running, as an error would give it."""
+    frame: FrameType | None = sys._getframe()
+    trace = None
+    while frame:
+        if SITES in frame.f_globals:
+            trace = TracebackType(trace, frame, frame.f_lasti, frame.f_lineno)
+        frame = frame.f_back
+    error = located(DMLError("").with_traceback(trace))
+    return error.location, error.calls
+
+
+class _Job:
+    """A function whose errors name the line that asked for it, though the program may have moved on by then."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._function = function
+        self._origin = _origin()
+
+    def __call__(self, *args: Any) -> Any:
+        token = active_session.set(_WORKER_SESSION)
+        try:
+            with np.errstate(all="ignore"):
+                return self._function(*args)
+        except OSError as failure:
+            error = DMLError(f"a worker cannot use {failure.filename or 'a file'}: {failure.strerror or failure}")
+        except Exception as failure:
+            error = located(failure)
+        finally:
+            active_session.reset(token)
+        error.location, error.calls = error.location or self._origin[0], error.calls + self._origin[1]
+        raise error.with_traceback(None)
+
+
+class DaskWorkers:
+    """All that a task needs is in its graph, and nothing is scattered, so Dask can compute any lost block again."""
+
+    def __init__(self, client: Any) -> None:
+        self.client = client
+        warnings.filterwarnings("ignore", "Sending large graph", UserWarning)
+
+    def start(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Handle]:
+        from dask.task_spec import Task
+
+        # Dask learns how long tasks take by the first part of their names.
+        name = f"{getattr(getattr(function, 'func', function), '__name__', 'task').strip('_')}-{uuid4().hex}"
+        job = _Job(function)
+        graph = {(name, number): Task((name, number), job, *args) for number, args in enumerate(calls)}
+        if self.client.status != "running":
+            raise _lost_cluster()
+        return list(self.client.get(graph, list(graph), sync=False)) if graph else []
+
+    def fetch(self, handles: Sequence[Handle]) -> list[Any]:
+        from distributed import KilledWorker
+
+        try:
+            return list(self.client.gather(list(handles), direct=self.client.cluster is not None or None))
+        except KilledWorker:
+            hint = "they may have run out of memory: give them more, or lower the memory budget for smaller blocks"
+            raise DMLError("several workers died while computing the same block", hint=hint) from None
+        except (CancelledError, OSError):
+            raise _lost_cluster() from None
+
+    def threads(self) -> int:
+        return max(1, sum(self.client.nthreads().values()))
+
+
+def _lost_cluster() -> DMLError:
+    return DMLError("the connection to the cluster was lost, and its matrices with it")
+
+
+class InlineWorkers:
+    """Runs each task at once in this thread, so a handle is the result itself. It serves to test the executors."""
+
+    def start(self, function: Callable[..., Any], calls: Sequence[Sequence[Any]]) -> list[Handle]:
+        job = _Job(function)
+        return [job(*args) for args in calls]
+
+    def fetch(self, handles: Sequence[Handle]) -> list[Any]:
+        return list(handles)
+
+    def threads(self) -> int:
+        return 2
