@@ -68,12 +68,15 @@ def write(
     rows_in_block: int | None = None,
     cols_in_block: int | None = None,
     description: str | None = None,
+    data_type: str | None = None,
+    value_type: str | None = None,
 ) -> None:
     """Writes a value and an .mtd file that describes it, in one of read()'s formats: by default, text.
 
-    What was there is replaced only once the new file is complete.
+    What was there is replaced only once the new file is complete. As in SystemDS, `data_type` and `value_type` are
+    ignored: the value has its own.
     """
-    settings = dict(locals())
+    settings = dict(locals(), data_type=None, value_type=None)
     from pydml.formats import files
     from pydml.formats.description import describe_file
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from itertools import chain, islice
+from itertools import chain, groupby, islice
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from pydml.formats.scalars import MISSING
 from pydml.formats.targets import write_chunks
 from pydml.frames import arrays, schema
 from pydml.frames.arrays import STRING
-from pydml.frames.spelling import joined, matches
+from pydml.frames.spelling import joined, matches, rows_as_text
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import ColumnMetadata, Frame
 from pydml.runtime.numerals import double_text
@@ -146,6 +146,10 @@ def _escaped(cells: pa.Array, sep: str) -> pa.Array:
     return pc.if_else(arrays.from_numpy(needy), joined('"', pc.replace_substring(cells, '"', '""'), '"'), cells)
 
 
+def _fits_doubles(column: pa.Array) -> bool:
+    return schema.type_name(column) in ("FP64", "INT32", "UINT8") and not column.null_count
+
+
 def write_frame(frame: Frame, path: str, description: Description) -> Description:
     sep = separator(description)
     lines.require_apart_from_numbers(sep)
@@ -155,9 +159,20 @@ def write_frame(frame: Frame, path: str, description: Description) -> Descriptio
         head.append([METADATA_ROWS[1], *(str(entry.distinct) for entry in frame.metadata)])
     head_text = "".join((sep.join(_escaped(arrays.from_strings(row), sep).to_pylist()) or '""') + "\n" for row in head)
 
+    # Neighbouring columns of numbers are spelled together, which saves joining them.
+    groups = [(numeric, list(group)) for numeric, group in groupby(frame.columns, _fits_doubles)]
+
     def render(start: int, stop: int) -> pa.Array:
-        parts = [column[start:stop] for column in frame.columns]
-        cells = [_escaped(schema.as_text(p), sep) if schema.is_text(p) else lines.spell_column(p) for p in parts]
+        cells = []
+        for numeric, group in groups:
+            parts = [column[start:stop] for column in group]
+            if numeric:
+                table = np.stack(list(map(arrays.to_numpy, parts)), axis=1, dtype=np.float64)
+                cells.append(rows_as_text(table, sep, whole=[part.type != pa.float64() for part in parts]))
+            else:
+                cells += [_escaped(schema.as_text(p), sep) if schema.is_text(p) else schema.as_text(p) for p in parts]
+        if len(cells) == 1 and not cells[0].null_count:
+            return cells[0]
         return pc.binary_join_element_wise(*cells, arrays.text(sep), null_handling="replace")
 
     write_chunks(path, chain([head_text.encode()], lines.in_chunks(render, frame.shape[0], lines.frame_weight(frame))))

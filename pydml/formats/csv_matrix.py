@@ -78,14 +78,14 @@ def _not_a_number(sheet: Sheet, record: Record, column: int, first: bool) -> DML
 
 def write_matrix(X: Matrix, path: str, description: Description) -> Description:
     from pydml.formats import lines
+    from pydml.frames.spelling import rows_as_text
 
     rows, cols = X.shape
     sep, zero = separator(description), "" if description.sparse else "0"
     lines.require_apart_from_numbers(sep)
 
     def render(start: int, stop: int) -> pa.Array:
-        cells = lines.spell(dense(X[start:stop]).ravel(), zero)
-        return lines.join_runs(cells, np.arange(stop - start + 1) * cols, sep)
+        return rows_as_text(dense(X[start:stop]), sep, zero)
 
     header = [sep.join(f"C{number + 1}" for number in range(cols)).encode() + b"\n"] if description.header else []
     write_chunks(path, chain(header, lines.in_chunks(render, rows, rows * cols)))

@@ -12,7 +12,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, NamedTuple
 
 from pydml.formats.description import Description
-from pydml.formats.sources import Text, arrow_copy, load_texts
+from pydml.formats.sources import Text, load_texts
 from pydml.runtime.errors import DMLError
 from pydml.runtime.session import current_session
 
@@ -159,7 +159,7 @@ class Sheet:
         block = min(max(_BLOCK_BYTES, _LEAST_ROWS_IN_BLOCK * (top.end - top.start)), 1 << 30)
         try:
             return csv.read_csv(
-                arrow_copy(memoryview(data)[self.start : self.end]),
+                self.text.for_arrow(self.start, self.end),
                 csv.ReadOptions(column_names=names, block_size=block, use_threads=current_session().threads > 1),
                 csv.ParseOptions(delimiter=self.sep, newlines_in_values=has_quotes, ignore_empty_lines=self.width > 1),
                 csv.ConvertOptions(

@@ -16,7 +16,7 @@ from pydml.formats.fields import Lines, is_index, lengths, parse_lines
 from pydml.formats.sources import load_texts
 from pydml.formats.targets import write_chunks
 from pydml.frames import arrays
-from pydml.frames.spelling import joined
+from pydml.frames.spelling import join_runs, joined
 from pydml.runtime.errors import DMLError
 from pydml.runtime.values import Dense, Matrix
 
@@ -78,9 +78,7 @@ def write_matrix(X: Matrix, path: str, description: Description) -> Description:
         labels[rows[is_label]] = values[is_label]
         rows, cols, values = rows[~is_label], cols[~is_label], values[~is_label]
         pairs = joined(sep, lines.spell_positions(cols), index_sep, lines.spell(values))
-        return joined(
-            lines.spell(labels), lines.join_runs(pairs, np.searchsorted(rows, np.arange(len(labels) + 1)), "")
-        )
+        return joined(lines.spell(labels), join_runs(pairs, np.searchsorted(rows, np.arange(len(labels) + 1)), ""))
 
     write_chunks(path, lines.in_chunks(render, X.shape[0], X.size + X.shape[0]))
     return description._replace(cols=features, sep=sep, indSep=index_sep)

@@ -6,11 +6,14 @@ import codecs
 import io
 import os
 import re
+from contextlib import suppress
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
 from pydml.runtime.errors import DMLError
+
+LEAST_BYTES_MAPPED = 1 << 22
 
 
 def parts_of(path: str) -> list[str]:
@@ -57,6 +60,17 @@ class Text(NamedTuple):
 
     path: str
     data: bytes
+    verbatim: bool = False  # whether the file on disk holds these very bytes
+
+    def for_arrow(self, start: int, end: int) -> Any:
+        """Those bytes in memory that Arrow owns."""
+        import pyarrow as pa
+
+        if self.verbatim and end - start >= LEAST_BYTES_MAPPED:
+            with suppress(OSError), pa.memory_map(self.path) as file:
+                if file.size() == len(self.data):
+                    return file.read_buffer()[start:end]
+        return arrow_copy(memoryview(self.data)[start:end])
 
     def line_at(self, offset: int) -> int:
         count = self.data.count
@@ -69,7 +83,7 @@ class Text(NamedTuple):
 
 def load_text(path: str, encoding: str | None = None) -> Text:
     data = read_bytes(path)
-    if encoding or not data.isascii():
+    if recoded := bool(encoding or not data.isascii()):
         try:
             data = data.decode(encoding or "utf-8").encode().removeprefix(codecs.BOM_UTF8)
         except UnicodeDecodeError as failure:
@@ -77,7 +91,7 @@ def load_text(path: str, encoding: str | None = None) -> Text:
             raise Text(path, data).error(failure.start, f"the file is not {encoding or 'UTF-8'} text", hint) from None
         except (LookupError, ValueError):
             raise DMLError(f"{encoding!r} is not an encoding of text") from None
-    return Text(path, data)
+    return Text(path, data, verbatim=not recoded and not path.endswith(".gz"))
 
 
 def load_texts(path: str, encoding: str | None) -> list[Text]:

@@ -8,12 +8,14 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
 from pydml.formats.description import read_mtd
 from pydml.runtime.errors import DMLError
 
+BYTES_IN_BATCH = 1 << 24
 _PART = re.compile(r"_SUCCESS|\..*\.crc|(\d+|part)(-[mr])?-\d+(\.gz)?")
 LIST_ENTRY = re.compile(r"([0-9]{1,9})_(.*)", re.DOTALL)
 
@@ -36,8 +38,21 @@ def open_output(path: str, seeks: bool = False) -> Iterator[Any]:
 
 
 def write_chunks(path: str, chunks: Iterable[Any]) -> None:
-    with open_output(path) as file:
-        file.writelines(chunks)
+    """Past the first few megabytes, a thread writes each batch while the next is being made."""
+    batch: list[Any] = []
+    size = 0
+    with open_output(path) as file, ThreadPoolExecutor(1) as writer:
+        writing = None
+        for chunk in chunks:
+            batch.append(chunk)
+            size += memoryview(chunk).nbytes
+            if size >= BYTES_IN_BATCH:
+                if writing:
+                    writing.result()
+                writing, batch, size = writer.submit(file.writelines, batch), [], 0
+        if writing:
+            writing.result()
+        file.writelines(batch)
 
 
 def _is_written_object(folder: str) -> bool:

@@ -148,7 +148,7 @@ def write_frame(frame: Frame, path: str, description: Description) -> Descriptio
     listed = np.array([_listed(column) for column in frame.columns]).reshape(cols, rows)
 
     def render(start: int, stop: int) -> pa.Array:
-        strings = pa.concat_arrays([lines.spell_column(column[start:stop]) for column in frame.columns])
+        strings = pa.concat_arrays([schema.as_text(column[start:stop]) for column in frame.columns])
         row_at, col_at = np.nonzero(listed[:, start:stop].T)
         return _triples(row_at + start, col_at, arrays.take(strings, col_at * (stop - start) + row_at))
 

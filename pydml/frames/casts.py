@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from math import nan
 
+import numpy as np
 import pyarrow as pa
 
 from pydml.frames import arrays, detection, schema
@@ -30,8 +31,16 @@ def row_of(texts: Sequence[str]) -> Frame:
 def from_matrix(X: Matrix) -> Frame:
     """Each column gets the narrowest type that keeps its values."""
     cells = matrices.dense(X)
-    names = [f"C{number}" for number in range(1, cells.shape[1] + 1)]
-    return Frame(each_column(lambda at: detection.narrowed(cells[:, at]), names, len(cells)))
+    rows, cols = cells.shape
+    columns = [np.empty(rows) for _ in range(cols)]
+
+    def copy(tile: slice) -> None:
+        for at, values in enumerate(columns):
+            values[tile] = cells[tile, at]
+
+    in_tiles(copy, rows, cols)
+    names = [f"C{number}" for number in range(1, cols + 1)]
+    return Frame(each_column(lambda at: detection.narrowed(columns[at]), names, rows))
 
 
 def to_frame(value: Value) -> Frame:

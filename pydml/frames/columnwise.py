@@ -11,7 +11,8 @@ from pydml.runtime.threads import run_ranges, run_tasks
 T = TypeVar("T")
 
 LEAST_ROWS_TO_SHARE = 10_000  # in shorter columns the time goes to Python, where threads only wait for each other
-ROWS_PER_TILE = 8192
+CELLS_PER_TILE = 1 << 16
+LEAST_ROWS_PER_TILE = 4096
 
 
 def each_column(task: Callable[[int], T], names: Sequence[str], rows: int) -> list[T]:
@@ -35,9 +36,10 @@ def in_column(error: DMLError, names: Sequence[str], at: int) -> DMLError:
 
 def in_tiles(copy: Callable[[slice], None], rows: int, cols: int) -> None:
     """Calls `copy` on runs of rows short enough to stay in the cache while one column after another is written."""
+    step = max(LEAST_ROWS_PER_TILE, CELLS_PER_TILE // max(cols, 1))
 
     def run(start: int, stop: int) -> None:
-        for first in range(start, stop, ROWS_PER_TILE):
-            copy(slice(first, min(first + ROWS_PER_TILE, stop)))
+        for first in range(start, stop, step):
+            copy(slice(first, min(first + step, stop)))
 
     run_ranges(run, rows, 4e-9 * rows * cols if rows >= LEAST_ROWS_TO_SHARE else 0)

@@ -36,8 +36,7 @@ def type_of_doubles(values: np.ndarray) -> str:
 
 
 def narrowed(values: np.ndarray) -> pa.Array:
-    """Doubles as a column of the narrowest type that keeps every one. It shares no memory with them."""
-    values = np.array(values)
+    """Doubles as a column of the narrowest type that keeps every one. It may share their memory."""
     return arrays.from_numpy(values).cast(schema.arrow_type(type_of_doubles(values)), safe=False)
 
 

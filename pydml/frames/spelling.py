@@ -2,35 +2,61 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pydml.frames import arrays
+from pydml.frames import arrays, digits
 from pydml.frames.arrays import STRING, text
 from pydml.runtime.errors import DMLError
+from pydml.runtime.numerals import double_text
+from pydml.runtime.values import Dense
 
 _NUMBER = r"(?i)^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)$"
-_LEAST_POWER = -324
-_POWERS_OF_TEN = np.array([float(f"1e{power}") for power in range(_LEAST_POWER, 309)])
+_POWERS_OF_TEN = np.array([float(10**power) for power in range(23)])
+# What one double costs without the kernel, counted low because the kernel takes long to compile.
+_SECONDS_TO_SPELL = 1.5e-8
 
 
 def floats_as_text(column: pa.Array) -> pa.Array:
-    """Plain from 0.001 to below 1e7, otherwise as 1.5E-4, with the shortest digits that read back the same."""
-    values = arrays.to_numpy(column, null=0.5)
-    spelled = column.cast(STRING)
-    size = np.abs(values)
+    values = arrays.to_numpy(widen_floats(column) if column.type == pa.float32() else column)
+    return arrays.keep_only(rows_as_text(values.reshape(-1, 1)), arrays.present(column))
+
+
+def rows_as_text(table: Dense, sep: str = ",", zero: str | None = None, whole: Sequence[bool] = ()) -> pa.Array:
+    """Each row as its cells with `sep` between them, spelled as by double_text.
+
+    `zero` is "0" or "" to write zeros so. The columns marked in `whole` hold integers, which get no point.
+    """
+    table = np.ascontiguousarray(table)
+    rows, cols = table.shape
+    marks = np.array(whole or [False] * cols, np.uint8)
+    if len(sep.encode()) == 1:
+        text, offsets = np.empty(digits.MOST_CHARACTERS * table.size, np.uint8), np.empty(rows + 1, np.int32)
+        args = table, marks, ord(sep), -1 if zero is None else len(zero), digits.powers_of_ten(), text, offsets
+        if digits.spell_rows.pays(table.size * _SECONDS_TO_SPELL, *args):
+            digits.spell_rows(*args)
+            return pa.Array.from_buffers(STRING, rows, [None, pa.py_buffer(offsets), pa.py_buffer(text)])
+    cells = _cells_as_text(table.ravel(), zero, np.tile(marks.view(bool), rows))
+    return cells if cols == 1 else join_runs(cells, np.arange(rows + 1) * cols, sep)
+
+
+def _cells_as_text(values: Dense, zero: str | None, whole: np.ndarray) -> pa.Array:
+    """Arrow's spelling is already Java's for the fractions from 0.001 to below 1e7, which most doubles are."""
     with np.errstate(invalid="ignore"):
+        size = np.abs(values)
         plain = (size < 1e7) & ((size >= 1e-3) | (size == 0))
-        whole = plain & (values == np.rint(values))
-    finite = np.isfinite(values)
-    for chosen, respell in (whole, _with_point), (finite & ~plain, _scientific), (~finite, _not_finite):
-        if chosen.all():
-            return respell(spelled, values)
-        if chosen.any():
-            mask = arrays.from_numpy(chosen)
-            spelled = pc.replace_with_mask(spelled, mask, respell(spelled.filter(mask), values[chosen]))
-    return spelled
+        rounded = plain & (values == np.rint(values))
+    cells = arrays.from_numpy(values, plain).cast(STRING)
+    if (pointless := rounded & ~whole).any():
+        cells = pc.if_else(arrays.from_numpy(pointless), joined(cells, ".0"), cells)
+    if not plain.all():
+        others = zip(values[~plain].tolist(), whole[~plain].tolist(), strict=True)
+        spelled = arrays.from_strings(str(int(value)) if is_whole else double_text(value) for value, is_whole in others)
+        cells = pc.replace_with_mask(cells, arrays.from_numpy(~plain), spelled)
+    return cells if zero is None else pc.if_else(arrays.from_numpy((values == 0) & ~whole), text(zero), cells)
 
 
 def joined(*parts: pa.Array | str) -> pa.Array:
@@ -38,23 +64,9 @@ def joined(*parts: pa.Array | str) -> pa.Array:
     return pc.binary_join_element_wise(*(text(part) if isinstance(part, str) else part for part in parts), text(""))
 
 
-def _with_point(spelled: pa.Array, values: np.ndarray) -> pa.Array:
-    return joined(spelled, ".0")
-
-
-def _not_finite(spelled: pa.Array, values: np.ndarray) -> pa.Array:
-    return arrays.take(arrays.from_strings(["NaN", "Infinity", "-Infinity"]), (values > 0) + 2 * (values < 0))
-
-
-def _scientific(spelled: pa.Array, values: np.ndarray) -> pa.Array:
-    mantissas = arrays.take(
-        pc.split_pattern(joined(spelled, "e"), "e", max_splits=1).values, 2 * np.arange(len(values))
-    )
-    digits = pc.ascii_rpad(pc.ascii_trim(pc.replace_substring(mantissas, ".", ""), "-0"), 2, "0")
-    with np.errstate(over="ignore", under="ignore"):
-        powers = np.searchsorted(_POWERS_OF_TEN.astype(values.dtype), np.abs(values), "right") + (_LEAST_POWER - 1)
-    signs = pc.if_else(arrays.from_numpy(values < 0), text("-"), text(""))
-    return joined(signs, pc.binary_replace_slice(digits, 1, 1, "."), "E", arrays.from_numpy(powers).cast(STRING))
+def join_runs(cells: pa.Array, bounds: np.ndarray, sep: str) -> pa.Array:
+    """For each run of cells from one bound to the next, those cells with `sep` between them."""
+    return pc.binary_join(pa.ListArray.from_arrays(arrays.from_numpy(bounds.astype(np.int32)), cells), text(sep))
 
 
 def widen_floats(column: pa.Array) -> pa.Array:
@@ -63,9 +75,7 @@ def widen_floats(column: pa.Array) -> pa.Array:
     values = floats.astype(np.float64)
     with np.errstate(all="ignore"):
         # No two decimals of six digits share a float, so one that reads back the same is the shortest.
-        scale = _POWERS_OF_TEN[
-            np.fmin(np.fmax(5 - np.floor(np.log10(np.abs(values))), 0), 22).astype(int) - _LEAST_POWER
-        ]
+        scale = _POWERS_OF_TEN[np.fmin(np.fmax(5 - np.floor(np.log10(np.abs(values))), 0), 22).astype(int)]
         rounded = np.rint(values * scale) / scale
         longer = (rounded.astype(np.float32) != floats) | (np.abs(values) >= 1e6) | (np.abs(values) < 1e-17)
     longer &= np.isfinite(values) & (values != 0)

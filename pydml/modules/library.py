@@ -31,9 +31,18 @@ topk_cleaning tSNE underSampling union univar vectorToCsv wer winsorize winsoriz
 xgboostPredictClassification xgboostPredictRegression
 """.split()  # noqa: SIM905 - a list of strings would take two hundred lines
 
-# Two files lean on faults of SystemDS: it skips stray characters, and keeps named lists in hash order.
+# These files lean on faults of SystemDS.
 _ERRATA = {
+    # It rewrites the first as the second, although they differ for NaN.
+    "imputeByMode.dml": [("(X[, i] < 1)==0", "X[, i] >= 1")],
+    # It skips stray characters.
     "sliceLineExtract.dml": [("nrow(TK)).\n", "nrow(TK))\n")],
+    # It lets batch normalisation run with the wrong number of channels: here, those of the stage before.
+    "mbconv.dml": [
+        ("(conv_out, Gamma_depth, Beta_depth, filter_expansion,", "(conv_out, Gamma_out, Beta_out, Fout,"),
+        ("BNMode, EmaMean_depth, EmaVar_depth,", "BNMode, EmaMean_out, EmaVar_out,"),
+    ],
+    # It keeps named lists in hash order.
     "hyperband.dml": [("tol=as.scalar(args[1])", 'tol=as.scalar(args["tol"])'), ("(args[2])", '(args["reg"])')],
 }
 

@@ -8,13 +8,13 @@ from hypothesis.extra.numpy import arrays
 from scipy.sparse import csr_array, random_array
 
 from pydml.builtins.io import read, write
-from pydml.formats import csv_matrix, lines
-from pydml.frames import schema
+from pydml.formats import csv_matrix, lines, targets
+from pydml.frames import digits, schema, spelling
 from pydml.frames.arrays import from_cells, from_numpy
 from pydml.runtime.frame import ColumnMetadata, Frame
-from pydml.runtime.kernels import Policy
 from pydml.runtime.lists import DMLList
 from pydml.runtime.matrices import dense, is_dense
+from pydml.runtime.numerals import double_text
 
 MATRIX_FORMATS = ["csv", "text", "mm", "libsvm", "binary", "hdf5", "parquet", "npy", "npz"]
 FRAME_FORMATS = ["csv", "text", "binary", "parquet"]
@@ -152,12 +152,26 @@ def test_lists(tmp_path, format):
     assert (back[3].columns, len(back[4])) == (frame.columns, 0)
 
 
-def test_the_kernel_spells_doubles_as_frames_do(monkeypatch):
+@pytest.mark.parametrize("compiled", [False, True])
+def test_tables_are_spelled_as_scalars_are(monkeypatch, compiled):
     random = np.random.default_rng(1)
     any_bits = random.integers(-(2**63), 2**63 - 1, 50_000).view(float)
     everyday = random.random(50_000) * 10.0 ** random.integers(-5, 9, 50_000)
     edges = [2.0 ** np.arange(-1074, 1024), [float(f"1e{n}") for n in range(-323, 309)], np.arange(99).view(float)]
     values = np.concatenate([any_bits, everyday, *edges, np.arange(999) / 8, [np.inf, -np.inf, -0.0]])
-    monkeypatch.setattr(Policy, "eager", True)
-    assert lines.spell(values) == schema.as_text(from_numpy(values))
-    assert [lines.spell(np.array([0.0, 2.0]), zero).to_pylist() for zero in ("", "0")] == [["", "2.0"], ["0", "2.0"]]
+    monkeypatch.setattr(digits.spell_rows, "pays", lambda *_: compiled)
+    assert lines.spell(values).to_pylist() == list(map(double_text, values.tolist()))
+    table = np.array([[0.0, 0, -2], [-5e-324, -(2**31), 1e7]])
+    for zero, first in (None, "0.0"), ("0", "0"), ("", ""):
+        rows = spelling.rows_as_text(table, ";", zero, whole=[False, True, False])
+        assert rows.to_pylist() == [f"{first};0;-2.0", "-4.9E-324;-2147483648;1.0E7"]
+
+
+def test_a_large_table_of_mixed_columns(tmp_path):
+    """Large enough to be written in batches and mapped when read."""
+    random = np.random.default_rng(1)
+    text = from_cells(["a, b" * 50, None] * 90_000, schema.STRING)
+    wholes, doubles = random.integers(-(2**31), 2**31, len(text), np.int32), random.normal(size=len(text))
+    frame = Frame([from_numpy(wholes), from_numpy(doubles), text, from_numpy(doubles)])
+    assert round_trip(frame, tmp_path / "F", format="csv").columns == frame.columns
+    assert (tmp_path / "F").stat().st_size > targets.BYTES_IN_BATCH

@@ -35,7 +35,7 @@ def at(offset):
 
 
 @seeded
-@given(st.lists(st.none() | st.floats(allow_subnormal=False)))
+@given(st.lists(st.none() | st.floats()))
 def test_a_column_of_doubles_is_spelled_like_its_scalars(values):
     spelled = schema.as_text(pa.array([0.0, *values], pa.float64())[1:])
     assert spelled.to_pylist() == [None if value is None else double_text(value) for value in values]

@@ -14,7 +14,7 @@ import numpy as np
 from pydml.runtime.intrinsics import advance, bits_of
 from pydml.runtime.kernels import kernel
 
-MOST_CHARACTERS = 24
+MOST_CHARACTERS = 25  # with a separator
 _LEAST_POWER, _MOST_POWER = -292, 324
 _ZERO, _POINT, _MINUS, _E = b"0.-E"
 _NAN, _INFINITY, _ZERO_POINT_ZERO = (int.from_bytes(word, "little") for word in (b"NaN", b"Infinity", b"0.0"))
@@ -52,6 +52,8 @@ def _scaled(high: Any, low: Any, factor: int) -> Any:
 
 def _shortest(fraction: int, biased: int, powers: Any) -> tuple[Any, int]:
     """The digits and the power of ten of a positive double, given by its two fields."""
+    if fraction == 1 and not biased:  # Java always shows two digits, and 4.9 is nearer than 5.0
+        return 49, -325
     mantissa = fraction | 1 << 52 if biased else fraction
     exponent = max(biased, 1) - 1075
     lopsided = int(fraction == 0 and biased > 1)  # the double below is nearer than the one above
@@ -117,28 +119,46 @@ def _put_number(out: Any, number: Any, power: int) -> int:
     return start + width
 
 
+def _put_double(out: Any, value: float, zero_length: int, powers: Any) -> int:
+    bits = bits_of(value)
+    fraction, biased = bits & (1 << 52) - 1, bits >> 52 & 2047
+    out[0] = _MINUS
+    at = 0
+    if value != value:
+        word, length = _NAN, 3
+    elif value == 0 and zero_length >= 0:
+        word, length = _ZERO, zero_length
+    else:
+        at = int(bits < 0)
+        if biased != 2047 and value != 0:
+            number, power = _shortest(fraction, biased, powers)
+            return at + _put_number(advance(out, at), number, power)
+        word, length = (_INFINITY, 8) if biased else (_ZERO_POINT_ZERO, 3)
+    for place in range(length):
+        out[at + place] = word >> 8 * place & 255
+    return at + length
+
+
+def _put_whole(out: Any, number: Any) -> int:
+    at, count = int(number < 0), _count_digits(abs(number))
+    out[0] = _MINUS
+    rest = np.uint64(abs(number))
+    for place in range(at + count - 1, at - 1, -1):
+        out[place], rest = _ZERO + np.int64(rest % _TEN), rest // _TEN
+    return at + count
+
+
 @kernel
-def spell_doubles(values: Any, zero_length: int, powers: Any, text: Any, offsets: Any) -> None:
+def spell_rows(table: Any, whole: Any, sep: int, zero_length: int, powers: Any, text: Any, offsets: Any) -> None:
     """Fills an Arrow string array. A zero is spelled as any double is, unless `zero_length` is 0 or 1."""
     at = 0
-    for index in range(len(values)):
-        offsets[index] = at
-        value = values[index]
-        bits = bits_of(value)
-        fraction, biased = bits & (1 << 52) - 1, bits >> 52 & 2047
-        text[at] = _MINUS
-        if value != value:
-            word, length = _NAN, 3
-        elif value == 0 and zero_length >= 0:
-            word, length = _ZERO, zero_length
-        else:
-            at += int(bits < 0)
-            if biased != 2047 and value != 0:
-                number, power = _shortest(fraction, biased, powers)
-                at += _put_number(advance(text, at), number, power)
-                continue
-            word, length = (_INFINITY, 8) if biased else (_ZERO_POINT_ZERO, 3)
-        for place in range(length):
-            text[at + place] = word >> 8 * place & 255
-        at += length
-    offsets[len(values)] = at
+    for row in range(table.shape[0]):
+        offsets[row] = at
+        for col in range(table.shape[1]):
+            text[at] = sep
+            at += int(col > 0)
+            if whole[col]:
+                at += _put_whole(advance(text, at), np.int64(table[row, col]))
+            else:
+                at += _put_double(advance(text, at), table[row, col], zero_length, powers)
+    offsets[table.shape[0]] = at
