@@ -73,12 +73,9 @@ class Program:
         return self._compiled[request]
 
     def linked(self, unit: Unit, name: str) -> Compiled:
-        compiled = link(unit, name, self._hooks, self._callee, lambda file: FileScope(self, file))
+        compiled = link(unit, name, self._hooks, self.compiled, lambda file: FileScope(self, file))
         compiled.__globals__[ORIGIN] = self, unit
         return compiled
-
-    def _callee(self, function: FunctionName) -> Compiled:
-        return self.compiled(Request(*function))
 
     def _unit(self, request: Request) -> Unit:
         files = self.modules.files

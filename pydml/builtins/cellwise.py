@@ -8,7 +8,7 @@ from operator import or_
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy import ndarray
+from numpy import ascontiguousarray, ndarray
 
 from pydml.builtins.registry import Effect, Pattern, builtin
 from pydml.numerics.cellwise import LEAST_CELLS_TO_SPLIT, OnArrays, map_cells, result_shape
@@ -110,8 +110,7 @@ def unary(
         def apply(x: Value, /) -> Value:
             if type(x) is ndarray:
                 if x.size < LEAST_CELLS_TO_SPLIT:
-                    result = arrays(x)
-                    return result if result.dtype is _FLOAT else result.astype(_FLOAT)
+                    return ascontiguousarray(arrays(x), _FLOAT)
             elif type(x) in _NUMBER_TYPES:
                 return on_number(x)
             return apply_slowly(name, arrays, x)
@@ -143,14 +142,12 @@ def binary(
                 elif fits := right in _NUMBER_TYPES:
                     b = float(b)
                 if fits and a.size < LEAST_CELLS_TO_SPLIT:
-                    result = arrays(a, b)
-                    return result if result.dtype is _FLOAT else result.astype(_FLOAT)
+                    return ascontiguousarray(arrays(a, b), _FLOAT)
             elif left in _NUMBER_TYPES:
                 if right in _NUMBER_TYPES:
                     return on_numbers(a, b)
                 if right is ndarray and b.size < LEAST_CELLS_TO_SPLIT:
-                    result = arrays(float(a), b)
-                    return result if result.dtype is _FLOAT else result.astype(_FLOAT)
+                    return ascontiguousarray(arrays(float(a), b), _FLOAT)
             if strings and kind_of(a) & SCALAR and kind_of(b) & SCALAR:
                 return strings(a, b)
             return apply_slowly(name, arrays, a, b, absorbing=absorbing(a, b))

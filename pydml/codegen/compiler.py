@@ -16,6 +16,7 @@ from pydml.ir.nodes import Function
 from pydml.ir.printer import function_text
 from pydml.modules.resolver import FunctionName, Modules
 from pydml.optimize.pipeline import finish, optimize
+from pydml.optimize.specialise import with_constants
 from pydml.runtime.values import Scalar
 from pydml.syntax.source import Span
 
@@ -85,7 +86,7 @@ def compile_unit(modules: Modules, request: Request, arguments: Mapping[str, Sca
         modules.files.consulted = {}
         watched = _WatchedArguments(arguments)
         frontend = Frontend(modules, watched)
-        function = _checked(frontend, request)
+        function = with_constants(_checked(frontend, request), request.constants)
         function = finish(optimize(function, frontend) if optimized else function, optimized)
         writer = FunctionWriter()
         code = compile(writer.function(function), "<dml>", "exec")

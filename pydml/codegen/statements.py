@@ -10,7 +10,7 @@ from pydml.analysis.liveness import block_flow
 from pydml.builtins import control, indexing
 from pydml.codegen.expressions import ExpressionWriter, load, python_name, store
 from pydml.execution import parallel
-from pydml.execution.units import INNER_PREFIX, Link
+from pydml.execution.units import INNER_PREFIX, Link, Request
 from pydml.ir.nodes import Assign, Block, Call, For, Function, Fused, If, Invoke, NativeLoop, Statement, While
 from pydml.ir.walk import assigned_in
 
@@ -93,7 +93,10 @@ class FunctionWriter(ExpressionWriter):
                     return [ast.Assign([store(python_name(node.targets[0]))], value)]
                 return [_unpack(node.targets, value) if node.targets else ast.Expr(value)]
             case Invoke():
-                callee = self.linked(Link("function", tuple(node.function)), node.signature.name + "_")
+                callee = self.linked(
+                    Link("function", tuple(Request(*node.function, constants=node.constants))),
+                    node.signature.name + "_",
+                )
                 results = ast.Call(callee, [self.expression(arg) for arg in node.args], [])
                 return [_unpack(node.targets, self.apply(control.taken, results, ast.Constant(len(node.targets))))]
             case If():

@@ -7,8 +7,7 @@ from importlib import import_module
 from typing import Any
 
 from pydml.execution.tracebacks import FUNCTION_NAME, SITES
-from pydml.execution.units import Unit
-from pydml.modules.resolver import FunctionName
+from pydml.execution.units import Request, Unit
 from pydml.runtime.scope import Scope
 
 Compiled = Callable[..., tuple[Any, ...]]
@@ -40,11 +39,11 @@ def find_object(module: str, name: str) -> Any:
 
 
 def link(
-    unit: Unit, name: str, hooks: Hooks, function: Callable[[FunctionName], Compiled], scope: Callable[[str], Scope]
+    unit: Unit, name: str, hooks: Hooks, function: Callable[[Request], Compiled], scope: Callable[[str], Scope]
 ) -> Compiled:
     names: dict[str, Any] = {SITES: unit.sites, FUNCTION_NAME: name}
 
-    def on_first_call(global_name: str, callee: FunctionName) -> Compiled:
+    def on_first_call(global_name: str, callee: Request) -> Compiled:
         def load_and_call(*args: Any) -> tuple[Any, ...]:
             names[global_name] = loaded = function(callee)
             return loaded(*args)
@@ -56,7 +55,7 @@ def link(
             case "object":
                 names[global_name] = hooks.operation(find_object(*detail))
             case "function":
-                names[global_name] = on_first_call(global_name, FunctionName(*detail))
+                names[global_name] = on_first_call(global_name, Request(*detail))
             case "scope":
                 names[global_name] = scope(detail)
             case "region":

@@ -13,6 +13,8 @@ INNER_PREFIX = "_iterations"  # names the Python functions that are only a part 
 # A Location's fields, then the name and Location of each inlined call that leads to it.
 Site = tuple[tuple[Any, ...], tuple[tuple[str, tuple[Any, ...]], ...]]
 
+Constants = tuple[tuple[str, Any], ...]  # parameters whose values are known when compiling
+
 
 class Link(NamedTuple):
     """Something that generated code refers to by a global name."""
@@ -26,6 +28,7 @@ class Request(NamedTuple):
     function: str | None = None  # or the script itself
     inputs: tuple[tuple[str, Kind], ...] = ()
     outputs: tuple[str, ...] = ()
+    constants: Constants = ()
 
 
 class Unit(NamedTuple):

@@ -111,6 +111,7 @@ class Invoke:
     signature: Signature
     args: tuple[Expr, ...]
     at: Span
+    constants: tuple[tuple[str, Any], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)

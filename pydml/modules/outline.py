@@ -27,6 +27,7 @@ class FunctionOutline(NamedTuple):
     signature: Signature
     documentation: str
     size: int  # the nodes of its syntax tree
+    switches: tuple[str, ...]  # the parameters that its branches test
 
 
 class Outline(NamedTuple):
@@ -57,18 +58,36 @@ def outline_of(script: nodes.Script) -> Outline:
     for function in script.functions:
         if function.name in outline.functions:
             raise function.at.error(f"there is already a function called {function.name} in this file")
-        outline.functions[function.name] = FunctionOutline(_signature(function), _comment_of(function), _size(function))
+        outline.functions[function.name] = FunctionOutline(
+            _signature(function), _comment_of(function), *_measured(function)
+        )
     for source in script.imports:
         if outline.imports.setdefault(source.alias, (source.folder, source.path))[1] != source.path:
             raise source.at.error(f"the namespace {source.alias} already stands for another file")
     return outline
 
 
-def _size(function: nodes.Function) -> int:
-    parts: list[Any] = [function.body]
+def _nodes_in(root: Any) -> list[Any]:
+    parts = [root]
     for part in parts:
         parts += [inner for inner in part if isinstance(inner, tuple) and not hasattr(inner, "anchor")]
-    return sum(hasattr(part, "at") for part in parts)
+    return [part for part in parts if hasattr(part, "at")]
+
+
+def _measured(function: nodes.Function) -> tuple[int, tuple[str, ...]]:
+    from pydml.syntax.nodes import Binary, If, Name
+
+    body = _nodes_in(function.body)
+    # A parameter that is compared by size is a quantity, and would make a new version of the function for each value.
+    tests = [node for branch in body if isinstance(branch, If) for node in _nodes_in(branch.test)]
+    sized = [
+        side
+        for node in tests
+        if isinstance(node, Binary) and node.operator not in ("==", "!=", "&", "|")
+        for side in node[1:3]
+    ]
+    tested = {node.name for node in tests if isinstance(node, Name) and not any(node is side for side in sized)}
+    return len(body), tuple(parameter.name for parameter in function.parameters if parameter.name in tested)
 
 
 def _signature(function: nodes.Function) -> Signature:

@@ -53,7 +53,7 @@ def result_shape(name: str, *operands: Any) -> Shape:
 def map_dense(function: OnArrays, shape: Shape, *operands: Dense | float) -> Dense:
     rows, cols = shape
     if rows * cols < LEAST_CELLS_TO_SPLIT:
-        return function(*operands).astype(np.float64, copy=False)  # type: ignore[no-any-return]
+        return np.ascontiguousarray(function(*operands), np.float64)
     result = memory.empty(rows, cols)
     height = max(1, _CELLS_PER_TILE // cols)
 

@@ -5,15 +5,21 @@ Cells are measured from the first one before they are averaged, so that a consta
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from pydml.numerics.layout import BAND_CELLS, NARROW, is_transposed
+from pydml.numerics.reductions import PAIRWISE_STACK_CELLS, pairwise_sum
 from pydml.runtime import matrices
+from pydml.runtime.intrinsics import advance
+from pydml.runtime.kernels import kernel
 from pydml.runtime.matrices import is_dense
 from pydml.runtime.threads import run_ranges
 from pydml.runtime.values import Dense, Matrix, Sparse
 
 LONGEST_BLAS_DOT = 1 << 13  # BLAS threads longer ones, and its result then depends on the thread count
+TILE = 1 << 11
 WIDEST_TILE = 1 << 10
 SECONDS_PER_CELL = 1.5e-9
 
@@ -34,23 +40,53 @@ def centred(x: Dense, weights: Dense | None = None) -> tuple[float, Dense]:
     return x[0] + offset, deviations
 
 
-def _comoment_and_means(x: Dense, y: Dense, is_square: bool) -> tuple[float, float, float]:
-    x_mean, dx = centred(x)
-    y_mean, dy = (x_mean, dx) if is_square else centred(y)
-    return dot(dx, dy), x_mean, y_mean
+@kernel
+def _measure(start: int, stop: int, x: Dense, y: Dense, is_square: bool, found: Dense, scratch: Dense) -> None:
+    """The comoment and the two means of each tile."""
+    terms, stack = advance(scratch, PAIRWISE_STACK_CELLS), advance(scratch, 0)
+    for tile in range(start, stop):
+        count = min(TILE, len(x) - tile * TILE)
+        a, b = advance(x, tile * TILE), advance(y, tile * TILE)
+        a_mean = _mean(a, count, terms, stack)
+        b_mean = a_mean if is_square else _mean(b, count, terms, stack)
+        for at in range(count):
+            terms[at] = (a[at] - a_mean) * (b[at] - b_mean)
+        found[0, tile], found[1, tile], found[2, tile] = 0.0 + pairwise_sum(terms, count, stack), a_mean, b_mean
+
+
+def _mean(cells: Any, count: int, terms: Any, stack: Any) -> float:
+    first = cells[0]
+    for at in range(count):
+        terms[at] = cells[at] - first
+    return first + (0.0 + pairwise_sum(terms, count, stack)) / count
+
+
+def _measure_with_numpy(start: int, stop: int, x: Dense, y: Dense, found: Dense) -> None:
+    whole = min(stop, len(x) // TILE)
+    for first, last in ((start, whole), (max(start, whole), stop)):
+        if first < last:
+            a, b = (cells[first * TILE : last * TILE].reshape(last - first, -1) for cells in (x, y))
+            a_mean, b_mean = (t[:, :1] + (t - t[:, :1]).sum(1, keepdims=True) / t.shape[1] for t in (a, b))
+            found[:, first:last] = ((a - a_mean) * (b - b_mean)).sum(1), a_mean[:, 0], b_mean[:, 0]
 
 
 def comoment(x: Dense, y: Dense) -> float:
     """The sum of the products of the deviations of two vectors that are not empty."""
-    if len(x) <= 2 * BAND_CELLS:
-        return _comoment_and_means(x, y, x is y)[0]
-    counts = _band_heights(len(x), BAND_CELLS)
+    if len(x) <= TILE:
+        dx = centred(x)[1]
+        return dot(dx, dx if x is y else centred(y)[1])
+    counts = _band_heights(len(x), TILE)
     found = np.empty((3, len(counts)))
 
+    x, y = np.ascontiguousarray(x), np.ascontiguousarray(y)
+    compiled = _measure.pays(3 * len(x) * SECONDS_PER_CELL, 0, 0, x, y, False, found, x)
+
     def measure(start: int, stop: int) -> None:
-        for band in range(start, stop):
-            part = slice(band * BAND_CELLS, (band + 1) * BAND_CELLS)
-            found[:, band] = _comoment_and_means(x[part], y[part], x is y)
+        if compiled:
+            _measure(start, stop, x, y, x is y, found, np.empty(PAIRWISE_STACK_CELLS + TILE))
+        else:
+            for first in range(start, stop, BAND_CELLS // TILE):
+                _measure_with_numpy(first, min(stop, first + BAND_CELLS // TILE), x, y, found)
 
     run_ranges(measure, len(counts), len(x) * SECONDS_PER_CELL)
     return float(found[0].sum()) + dot(centred(found[1], counts)[1] * counts, centred(found[2], counts)[1])

@@ -6,6 +6,7 @@ matrix with. How a region divides into kernels depends on shapes, and so is left
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any
 
 from pydml.analysis.liveness import flow_of, map_runs
@@ -14,7 +15,6 @@ from pydml.builtins.cellwise import Formula
 from pydml.builtins.registry import Effect
 from pydml.execution.fusion_plan import Step
 from pydml.ir.nodes import UNDEFINED, Assign, Block, Call, Const, Expr, Function, Fused, Names, Statement, Var
-from pydml.ir.walk import expressions_of, targets_of
 from pydml.numerics.reductions import Reduction
 from pydml.runtime.values import MATRIX, NUMBER
 
@@ -40,53 +40,81 @@ def _formula(node: Expr) -> Formula | Reduction | None:
     return formula if formula and formula.cells and node.kind & MATRIX else None
 
 
-class _Pending:
+class _Held:
     """Statements held back, each with its place in the run."""
 
-    def __init__(self, statements: list[tuple[int, Assign]]) -> None:
-        self.statements = sorted(statements, key=lambda entry: entry[0])
-        self.writes = {statement.targets[0] for _, statement in statements}
-        self.reads = {name for _, statement in statements for name in statement.value.reads}
+    def __init__(self, statements: Iterable[tuple[int, Assign]] = ()) -> None:
+        self.statements: list[tuple[int, Assign]] = []
+        self.reads: set[str] = set()
+        self.writes: set[str] = set()
+        for entry in sorted(statements, key=lambda entry: entry[0]):
+            self.add(*entry)
 
-    def must_precede(self, statement: Statement) -> bool:
-        reads, writes = flow_of(statement).exposed, targets_of(statement)
+    def add(self, place: int, statement: Assign) -> None:
+        self.statements.append((place, statement))
+        self.reads |= statement.value.reads
+        self.writes |= _writes(statement)
+
+    def must_precede(self, statement: Assign) -> bool:
+        reads, writes = statement.value.reads, _writes(statement)
         return not (self.writes.isdisjoint(reads) and self.writes.isdisjoint(writes) and self.reads.isdisjoint(writes))
 
 
+def _writes(statement: Assign) -> set[str]:
+    return {*statement.targets, *["the random seeds"] * (statement.value.effect is Effect.RANDOM)}
+
+
+class _Schedule:
+    """Regions wait to grow. Other statements that need their results wait behind them, until a region needs those."""
+
+    def __init__(self) -> None:
+        self.ordered: list[Statement | _Held] = []
+        self._regions: list[_Held] = []
+        self._followers = _Held()
+
+    def release(self, everything: bool = False) -> None:
+        followers = [statement for _, statement in self._followers.statements]
+        needed = [region for region in self._regions if everything or any(map(region.must_precede, followers))]
+        self.ordered += [*needed, *followers]
+        self._regions = [region for region in self._regions if region not in needed]
+        self._followers = _Held()
+
+    def add(self, place: int, statement: Statement) -> None:
+        if not isinstance(statement, Assign) or statement.value.effect is Effect.WORLD:
+            self.release(everything=True)
+            self.ordered.append(statement)
+            return
+        value, fusable = statement.value, len(statement.targets) == 1 and _formula(statement.value) is not None
+        waits = self._followers.must_precede(statement)
+        if fusable and waits:
+            self.release()
+        related = [region for region in self._regions if region.must_precede(statement)]
+        renames = isinstance(value, Var) and statement.targets and any(value.name in r.writes for r in related)
+        if fusable or (renames and not waits):
+            self._join(place, statement, related)
+        elif waits or related:
+            self._followers.add(place, statement)
+        else:
+            self.ordered.append(statement)
+
+    def _join(self, place: int, statement: Assign, related: list[_Held]) -> None:
+        matrices = {x.name for x in getattr(statement.value, "args", ()) if isinstance(x, Var) and x.kind == MATRIX}
+        joined = [region for region in self._regions if region in related or not matrices.isdisjoint(region.reads)]
+        self._regions = [region for region in self._regions if region not in joined]
+        if sum(len(region.statements) for region in joined) >= LARGEST_REGION and isinstance(statement.value, Call):
+            self.ordered += joined
+            joined = []
+        self._regions.append(_Held([(place, statement), *(entry for region in joined for entry in region.statements)]))
+
+
 def _fused(run: Block, live: Names) -> list[Statement]:
-    ordered: list[Statement | _Pending] = []
-    pending: list[_Pending] = []
-
-    def release(regions: list[_Pending]) -> None:
-        ordered.extend(regions)
-        pending[:] = [region for region in pending if region not in regions]
-
+    schedule = _Schedule()
     for place, statement in enumerate(run):
-        related = [region for region in pending if region.must_precede(statement)]
-        if isinstance(statement, Assign) and len(statement.targets) == 1:
-            value = statement.value
-            renames = isinstance(value, Var) and any(value.name in region.writes for region in related)
-            if renames or _formula(value):
-                matrices = {
-                    arg.name for arg in getattr(value, "args", ()) if isinstance(arg, Var) and arg.kind == MATRIX
-                }
-                joined = [region for region in pending if region in related or not matrices.isdisjoint(region.reads)]
-                if sum(len(region.statements) for region in joined) >= LARGEST_REGION and not renames:
-                    release(joined)
-                    joined = []
-                pending[:] = [region for region in pending if region not in joined]
-                pending.append(_Pending([(place, statement), *(entry for r in joined for entry in r.statements)]))
-                continue
-        has_effects = not isinstance(statement, Assign) or any(
-            e.effect is Effect.WORLD for e in expressions_of(statement)
-        )
-        release(pending[:] if has_effects else related)
-        ordered.append(statement)
-    release(pending[:])
-
+        schedule.add(place, statement)
+    schedule.release(everything=True)
     result: list[Statement] = []
-    for item in reversed(ordered):
-        result.append(_region(tuple(s for _, s in item.statements), live) if isinstance(item, _Pending) else item)
+    for item in reversed(schedule.ordered):
+        result.append(_region(tuple(s for _, s in item.statements), live) if isinstance(item, _Held) else item)
         live = flow_of(result[-1]).live_before(live)
     return result[::-1]
 

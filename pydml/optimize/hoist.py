@@ -6,9 +6,9 @@ costs nothing and raises nothing.
 
 from __future__ import annotations
 
-from pydml.builtins import control, conversions, indexing, partial_products
+from pydml.builtins import columns, control, conversions, indexing, partial_products
 from pydml.builtins.registry import Effect, Pattern
-from pydml.ir.nodes import NOTHING, Assign, Block, Call, Expr, For, Function, If, Statement, Var, While, call
+from pydml.ir.nodes import NOTHING, Assign, Block, Call, Const, Expr, For, Function, If, Statement, Var, While, call
 from pydml.ir.walk import FreshNames, assigned_in, is_update, map_blocks, map_expressions, nodes_in, updated_in
 from pydml.runtime.values import ABSENT, FRAME, MATRIX
 
@@ -90,6 +90,15 @@ class _Hoister:
     def _hoisted(self, node: Expr, loops: list[_Loop], guards: list[Statement]) -> Expr:
         if not isinstance(node, Call):
             return node
+        match node:
+            case Call(indexing.index, (Var(name) as X, Const(None), Const(None), col, Const(None))):
+                if (
+                    X.kind == MATRIX
+                    and col.kind != ABSENT
+                    and name not in loops[-1].varying
+                    and col.reads & loops[-1].varying
+                ):
+                    node = call(columns.column, X, call(columns.columns_of, X, at=node.at), col, at=node.at)
         loop = next((loop for loop in loops if loop.varying.isdisjoint(node.reads)), None)
         single = len(node.record.signature.results) == 1 and not node.kind & ABSENT
         if loop is None or node.effect is not Effect.NONE or not single or node.op is control.stand_in:

@@ -16,6 +16,7 @@ from pydml.optimize.ownership import update_in_place
 from pydml.optimize.propagate import propagate_constants, reuse_values
 from pydml.optimize.release import release_dead_values
 from pydml.optimize.rewrite import rewrite
+from pydml.optimize.specialise import specialise_calls
 
 PASSES = (
     propagate_constants,
@@ -37,7 +38,7 @@ def optimize(function: Function, frontend: Frontend) -> Function:
     function = inline_calls(function, frontend)
     for run_pass in PASSES:
         function = run_pass(function)
-    return function
+    return specialise_calls(function, frontend.modules)
 
 
 def finish(function: Function, optimized: bool) -> Function:

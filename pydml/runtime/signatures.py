@@ -43,7 +43,9 @@ class Signature(NamedTuple):
                 (given if parameter.by_position else keywords)[parameter.name] = value
             elif self.more_named:
                 keywords[name] = value
-            elif not any(p.by_name for p in self.parameters):  # SystemDS ignores the names in such a call
+            elif self.more_positional or not any(
+                p.by_name for p in self.parameters
+            ):  # SystemDS ignores the names in such a call
                 return self.bind([*positional, *named.values()], {})
             else:
                 raise DMLError(f"{self.name}() has no parameter {name}", hint=self._suggestion(name))
