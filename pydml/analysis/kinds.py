@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from pydml.builtins import choices, control, conversions
+from pydml.builtins import choices, control, conversions, operators
 from pydml.ir.nodes import (
     UNDEFINED,
     Assign,
@@ -19,10 +19,11 @@ from pydml.ir.nodes import (
     Statement,
     Var,
     While,
+    call,
     result_kind,
 )
 from pydml.ir.walk import map_expressions
-from pydml.runtime.values import ABSENT, ANY, BOOLEAN, DOUBLE, INT, SCALAR, Kind
+from pydml.runtime.values import ABSENT, ANY, BOOLEAN, DOUBLE, INT, MATRIX, SCALAR, STRING, Kind
 
 Kinds = dict[str, Kind]
 
@@ -51,6 +52,8 @@ def _test(kind: Kind, holds_for: Kind, node: Call) -> Expr:
 
 def _settled(node: Call) -> Expr:
     first = node.args[0].kind if node.args else 0
+    if node.op is operators.add and {first, node.args[1].kind} == {STRING, MATRIX}:
+        return node.with_args([call(control.only_cell, x, at=node.at) if x.kind == MATRIX else x for x in node.args])
     if node.op is control.exists:
         return _test(first, ANY | ABSENT, node)
     if first & UNDEFINED:

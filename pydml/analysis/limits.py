@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from pydml.syntax import nodes
+from pydml.syntax.parser import DEEPEST_NESTING
 from pydml.syntax.source import Span
 
-DEEPEST_NESTING = 500
 LONGEST_CHAIN = 20_000  # a + b + c ... leans to the left, and is compiled in pieces
 
 

@@ -130,6 +130,8 @@ class Lowering(ExpressionLowering):
 
     def _assign(self, node: nodes.Assignment) -> None:
         if isinstance(node.value, nodes.Call):
+            if len(node.targets) == 1 and self._gives_nothing(node.value):  # older scripts write: unused = f(x)
+                node = node._replace(targets=())
             values = self.call(node.value, len(node.targets))
         else:
             values = [self.expression(node.value)]
@@ -141,6 +143,11 @@ class Lowering(ExpressionLowering):
                 self.statements.append(ir.Assign((target.base.name,), value, node.at))
             else:
                 self.statements.append(ir.Assign((target.name,), value, node.at, node.accumulates))
+
+    def _gives_nothing(self, node: nodes.Call) -> bool:
+        with errors_at(node.at):
+            function = self.modules.visible(self.file, node.name)
+        return function is not None and not self.modules.signature(function).results
 
     def _loop(self, node: nodes.For) -> None:
         values = self._recovering(node.at, lambda: self._loop_values(node))

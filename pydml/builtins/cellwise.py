@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial, reduce
 from operator import or_
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from numpy import ascontiguousarray, ndarray
 from pydml.builtins.registry import Effect, Pattern, builtin
 from pydml.numerics.cellwise import LEAST_CELLS_TO_SPLIT, OnArrays, map_cells, result_shape
 from pydml.runtime.errors import DMLError
+from pydml.runtime.numerals import parse_double
 from pydml.runtime.values import (
     ANY,
     BOOLEAN,
@@ -71,6 +73,9 @@ def apply_slowly(name: str, on_arrays: OnArrays, *operands: Value, absorbing: tu
         from pydml.frames.operators import apply
 
         return apply(name, *operands)
+    if kinds == STRING | MATRIX and name != "+":  # the library computes with numbers that a frame kept as text
+        with suppress(DMLError):
+            operands, kinds = tuple([parse_double(x) if type(x) is str else x for x in operands]), MATRIX
     if kinds & ~(NUMBER | MATRIX):
         hint = None
         if kinds & LIST:

@@ -90,6 +90,14 @@ def condition(value: Value, /) -> bool:
     return casts.conform(value, BOOLEAN, "a condition")  # type: ignore[no-any-return]
 
 
+@builtin(effect=Effect.NONE)
+def only_cell(X: Matrix, /) -> float:
+    """For a matrix that is joined to a string."""
+    if X.shape != (1, 1):
+        raise DMLError(f"cannot join a string and {describe(X)} with +", hint="toString(X) makes text of a matrix")
+    return float(X[0, 0]) + 0.0
+
+
 @builtin(effect=Effect.WORLD)
 def fail(message: str, hint: str | None, /) -> Value:
     """A mistake in the library, which matters only if it is reached."""
@@ -132,6 +140,8 @@ def zeros_like(X: Matrix, /) -> Matrix:
 @builtin(effect=Effect.NONE, returns=lambda X, _: X)
 def writable(X: Value, owned: bool, /) -> Value:
     """X, ready for the iterations of a parfor to write into."""
+    if type(X) is DMLList:
+        return DMLList(X, X.names)
     if not is_matrix(X) or (X.shape[0] * X.shape[1] >= Thresholds.huge_cells and not is_dense(X)):
         return X.copy() if is_matrix(X) else X
     return dense(X) if owned or not is_dense(X) else private_copy(X)
@@ -149,5 +159,5 @@ def apart(value: object, X: Value, /) -> bool:
     if type(value) is np.ndarray:
         return type(X) is not np.ndarray or not np.may_share_memory(value, X)
     if type(value) is DMLList:
-        return len(value) <= MOST_LIST_ENTRIES_SEARCHED and all(apart(entry, X) for entry in value)
+        return value is not X and len(value) <= MOST_LIST_ENTRIES_SEARCHED and all(apart(entry, X) for entry in value)
     return value is not X and type(value) is not Frame

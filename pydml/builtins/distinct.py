@@ -128,6 +128,8 @@ def row_class_meet(A: Matrix, B: Matrix, /) -> tuple[Matrix, Matrix]:
         raise DMLError(f"rowClassMeet cannot pair the rows of {describe(A)} with those of {describe(B)}")
     rows, width, cols = A.shape[0], *sorted((A.shape[1], B.shape[1]))
     memory.require_room(rows, cols, 8.0 * rows)
+    if not rows:
+        return np.zeros((0, cols)), np.zeros((0, cols))
     row_at, column_at = A[:, :width].nonzero()
     a = matrices.dense(A)[row_at, column_at] if is_dense(A) else A.data[(A.data != 0) & (A.indices < width)]
     b = matrices.dense(B)[row_at if B.shape[0] > 1 else 0, column_at]

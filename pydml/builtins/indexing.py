@@ -135,7 +135,7 @@ def update(
             return X
     rows, cols = extents(X, row, last_row, col, last_col)
     if type(X) is DMLList:
-        return _replace_entries(X, rows, value)
+        return _replace_entries(X, owned, rows, value)
     if type(X) is Frame:
         from pydml.frames.indexing import assign
 
@@ -165,12 +165,10 @@ def private_copy(X: Matrix) -> Matrix:
     return copy
 
 
-def _replace_entries(L: DMLList, entries: slice, value: Value) -> DMLList:
+def _replace_entries(L: DMLList, owned: bool, entries: slice, value: Value) -> DMLList:
     count = entries.stop - entries.start
     # L[i] is a list of one, so that is what L[i] = ... takes. Anything else stands for itself.
     new = list(value) if type(value) is DMLList and (len(value) == count or count > 1) else [value]
     if len(new) != count:
         raise DMLError(f"cannot put {describe(value)} in {count} entries of {describe(L)}")
-    items = list(L)
-    items[entries] = new
-    return DMLList(items, L.names)
+    return L.replaced(entries, new, owned and not any(type(entry) is DMLList for entry in new))

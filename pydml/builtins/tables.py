@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
 from pydml.builtins.registry import Effect, builtin
@@ -10,9 +12,12 @@ from pydml.numerics.tally import tally
 from pydml.runtime import matrices
 from pydml.runtime.casts import conform
 from pydml.runtime.errors import DMLError
+from pydml.runtime.intrinsics import bits_of, double_of
+from pydml.runtime.kernels import kernel
 from pydml.runtime.numerals import double_text
 from pydml.runtime.values import INT, Dense, Matrix, describe
 
+FEW = 32  # Python's own min and max are done with so few before NumPy's have started
 JUST_BELOW_ONE = 1 - 2.0**-53  # SystemDS's truncation takes this one double up
 
 
@@ -50,19 +55,21 @@ def table(
 
 
 def _table(A: Matrix | float, B: Matrix | float, W: Matrix | float, shape: tuple[int, int] | None) -> Matrix:
-    given = [operand for operand in (A, B, W) if not isinstance(operand, float | int)]
+    given = [operand for operand in (A, B, W) if type(operand) is not float]
     for other in given[1:]:
         if other.shape != given[0].shape and not (1 in other.shape and other.shape[::-1] == given[0].shape):
             raise DMLError(f"table needs arguments of one shape, not {describe(given[0])} and {describe(other)}")
     count = given[0].shape[0] * given[0].shape[1] if given else 1
     rows, columns = _indexes(A, count), _indexes(B, count)
-    weights = float(W) if isinstance(W, float | int) else layout.cells_of(W)
-    if not count or not (rows.min() >= 1 and columns.min() >= 1) or np.isnan(weights).any():
+    weights = W if type(W) is float else layout.cells_of(W)
+    (lowest_row, last_row), (lowest_column, last_column) = _range_of(rows), _range_of(columns)
+    has_nan = weights != weights if isinstance(weights, float) else np.isnan(weights).any()
+    if not (lowest_row >= 1 and lowest_column >= 1) or has_nan:
         rows, columns, weights = _kept(
             ~(np.isnan(rows) | np.isnan(columns) | np.isnan(weights)), rows, columns, weights
         )
         rows, columns = _from_one(rows), _from_one(columns)
-    last_row, last_column = rows.max(initial=0), columns.max(initial=0)
+        last_row, last_column = rows.max(initial=0), columns.max(initial=0)
     if shape is None:
         if max(last_row, last_column) >= 2**62:
             raise DMLError(f"the index {double_text(float(max(last_row, last_column)))} is too large for table")
@@ -72,8 +79,27 @@ def _table(A: Matrix | float, B: Matrix | float, W: Matrix | float, shape: tuple
     return tally(shape, rows, columns, weights) if len(rows) else matrices.all_zeros(*shape)
 
 
+@kernel
+def _find_range(cells: Dense, found: Dense) -> None:
+    lowest, highest, gaps = 0x7FF << 52, 0, 0
+    for at in range(len(cells)):  # positive doubles are in the order of their bits, and those compare faster
+        lowest, highest = min(lowest, bits_of(cells[at])), max(highest, bits_of(cells[at]))
+        gaps |= cells[at] != cells[at]
+    found[0], found[1] = np.nan if gaps else double_of(lowest), double_of(highest)
+
+
+def _range_of(indexes: Dense) -> tuple[float, float]:
+    """The lowest and highest index. If any is NaN or below 1, it is only certain that the first is too."""
+    if len(indexes) <= FEW and (cells := indexes.tolist()):
+        return (np.nan if math.isnan(sum(cells)) else min(cells)), max(cells)
+    if len(indexes) >= layout.SMALL and _find_range.pays(len(indexes) * 1e-9, indexes, found := np.empty(2)):
+        _find_range(indexes, found)
+        return found[0], found[1]
+    return (indexes.min(), indexes.max()) if len(indexes) else (0.0, 0.0)
+
+
 def _indexes(operand: Matrix | float, count: int) -> Dense:
-    return layout.cells_of(layout.filled(count, 1, operand) if isinstance(operand, float | int) else operand)
+    return layout.filled(count, 1, operand).ravel() if type(operand) is float else layout.cells_of(operand)
 
 
 def _from_one(indexes: Dense) -> Dense:

@@ -86,7 +86,9 @@ class FusedPass:
         self._tiles = -(-rows // self._tile)
         self._tiles_per_task = self._block // self._tile if any(step.axis == "columns" for step in own.values()) else 1
         accesses = (
-            len(forms) + len(stored) + sum(_TRANSCENDENTAL_ACCESSES if s.least_cells > 2 else 0.5 for s in own.values())
+            len(forms)
+            + len(stored)
+            + sum(_TRANSCENDENTAL_ACCESSES if s.is_transcendental else 0.5 for s in own.values())
         )
         self._seconds = rows * cols * accesses * _SECONDS_PER_ACCESS
 

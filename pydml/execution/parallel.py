@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
+from time import perf_counter
 from typing import Any
 
 from pydml.builtins.control import zeros_like
@@ -20,6 +21,7 @@ from pydml.runtime.values import Value, is_matrix
 
 MOST_CHUNKS = 64
 MOST_CHUNKS_WITH_SUMS = 16
+SECONDS_PER_STRETCH = 0.2
 
 writing = threading.Lock()
 
@@ -30,6 +32,7 @@ class _Chunks:
     ) -> None:
         self.count = min(len(values), MOST_CHUNKS_WITH_SUMS if sums else MOST_CHUNKS)
         self.sums = sums
+        self.last_wanted = self.count
         self._iterate = iterate
         self._values = values
         self._session = current_session()
@@ -48,12 +51,29 @@ class _Chunks:
         values = self._values[length * number // self.count : length * (number + 1) // self.count]
         token = active_session.set(Session(write, None if self._seed is None else self._seed + number, threads))
         try:
-            sums = self._iterate(values, *map(zeros_like, self.sums))
+            sums = self._run_until_abandoned(number, values)
+        except Exception:
+            self.last_wanted = min(self.last_wanted, number)
+            raise
+        except BaseException:
+            self.last_wanted = -1
+            raise
         finally:
             active_session.reset(token)
+        if number > self.last_wanted:
+            return
         with self._lock:
             self._finished[number] = sums
             self._deliver()
+
+    def _run_until_abandoned(self, number: int, values: Sequence[Any]) -> tuple[Value, ...]:
+        """In short stretches, so that it ends soon after an earlier chunk has failed."""
+        sums, length = tuple(map(zeros_like, self.sums)), 1
+        while values and number <= self.last_wanted:
+            started = perf_counter()
+            sums, values = self._iterate(values[:length], *sums), values[length:]
+            length *= 8 if perf_counter() - started < SECONDS_PER_STRETCH / 8 else 1
+        return sums
 
     def _deliver(self) -> None:
         while self._delivered in self._finished:
@@ -80,6 +100,9 @@ def run_parfor(
         for number in range(chunks.count):
             chunks.run(number, threads)
     else:
-        with single_threaded():
-            run_tasks(chunks.run, chunks.count, threads)
+        try:
+            with single_threaded():
+                run_tasks(chunks.run, chunks.count, threads)
+        finally:
+            chunks.last_wanted = -1
     return chunks.sums

@@ -50,6 +50,8 @@ def _translated(failure: Exception, here: Location | None, in_generated_code: bo
         return DMLError(f"the variable {name} has no value here", hint="the lines that assign it have not run")
     if isinstance(failure, RecursionError):
         return DMLError("functions call each other too deeply", hint="does the recursion ever reach its last case?")
+    if isinstance(failure, OSError):
+        return DMLError(failure.strerror or str(failure))
     if isinstance(failure, MemoryError):
         return DMLError(f"out of memory: {failure}".rstrip(": "))
     error = InternalError(f"internal error in pydml: {failure!r}", hint="please report it; -debug shows the details")

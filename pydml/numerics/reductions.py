@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydml.numerics.layout import contiguous
-from pydml.runtime.intrinsics import advance
+from pydml.runtime.intrinsics import advance, sum_by_eights
 from pydml.runtime.threads import run_ranges
 from pydml.runtime.values import Dense, Matrix, Sparse
 
@@ -118,15 +118,9 @@ def _reduce_stored_columns(combine: np.ufunc, X: Sparse) -> Dense:
 
 
 def short_sum(cells: Any, count: int) -> float:
-    """For kernels: NumPy's sum of up to 128 cells, in eight running totals."""
-    total, done = 0.0, 0
-    if count >= 8:
-        a, b, c, d, e, f, g, h = cells[0], cells[1], cells[2], cells[3], cells[4], cells[5], cells[6], cells[7]
-        done = count - count % 8
-        for start in range(8, done, 8):
-            x = advance(cells, start)
-            a, b, c, d, e, f, g, h = a + x[0], b + x[1], c + x[2], d + x[3], e + x[4], f + x[5], g + x[6], h + x[7]
-        total = ((a + b) + (c + d)) + ((e + f) + (g + h))
+    """For kernels: NumPy's sum of up to 128 cells."""
+    done = count & -8
+    total = sum_by_eights(cells, done) if done else 0.0
     for at in range(done, count):
         total += cells[at]
     return total

@@ -5,12 +5,18 @@ from __future__ import annotations
 from dataclasses import replace
 
 from pydml.builtins import control
+from pydml.builtins.registry import Effect
 from pydml.ir.nodes import Assign, Block, Call, Expr, Function, Invoke, Statement, Var, While
-from pydml.ir.walk import FreshNames, map_blocks, map_expressions
+from pydml.ir.walk import FreshNames, expressions_of, map_blocks, map_expressions
 from pydml.runtime.values import FRAME, LIST, MATRIX
 
 
-def flatten(function: Function) -> Function:
+def name_random_draws(function: Function) -> Function:
+    """Rules repeat operands, so they leave alone an expression that holds a draw."""
+    return flatten(function, only=Effect.RANDOM)
+
+
+def flatten(function: Function, only: Effect | None = None) -> Function:
     fresh = FreshNames(function)
 
     def with_atoms(node: Expr, before: list[Statement]) -> Expr:
@@ -37,7 +43,9 @@ def flatten(function: Function) -> Function:
         result: list[Statement] = []
         for statement in block:
             statement = map_blocks(statement, visit)
-            if isinstance(statement, While):
+            if only and not any(expression.effect is only for expression in expressions_of(statement)):
+                pass
+            elif isinstance(statement, While):
                 setup = list(statement.setup)
                 statement = replace(statement, test=test(statement.test, setup), setup=tuple(setup))
             elif isinstance(statement, Assign):

@@ -10,7 +10,7 @@ from collections import Counter
 from dataclasses import replace
 
 from pydml.analysis.liveness import live_at_head, map_live_blocks, with_liveness
-from pydml.builtins import control, indexing, operators
+from pydml.builtins import binding, control, indexing, operators
 from pydml.ir.nodes import (
     NO_NAMES,
     Assign,
@@ -33,6 +33,7 @@ from pydml.runtime.values import BOOLEAN, FRAME, LIST, MATRIX
 from pydml.syntax.source import Span
 
 _CONTAINER = MATRIX | FRAME | LIST
+_GROWING = (binding.grow_rows, binding.grow_columns)  # the result shares memory with the first operand alone
 _YES, _NO = Const(True), Const(False)
 
 
@@ -48,6 +49,11 @@ def _reaching(node: Expr) -> Names:
     if not node.kind & _CONTAINER or (isinstance(node, Call) and node.record.fresh):
         return NO_NAMES
     return NO_NAMES.union(*map(_reaching, node.args)) if isinstance(node, Call) else node.reads
+
+
+def _moves(node: Expr, targets: tuple[str, ...], live: Names) -> bool:
+    """Whether it is a variable whose present value is never read again."""
+    return isinstance(node, Var) and len(targets) == 1 and (node.name not in live or node.name in targets)
 
 
 def _is_fresh(node: Expr) -> bool:
@@ -149,6 +155,14 @@ class _Ownership:
                 statement, flags[targets[0]] = replace(statement, value=in_place), _YES
             elif isinstance(value, Var) and value.name not in live and targets:
                 flags[targets[0]] = self.flag(value.name, at)
+            elif (
+                isinstance(value, Call)
+                and value.op in _GROWING
+                and value.kind == MATRIX
+                and _moves(value.args[0], targets, live)
+            ):
+                flags[targets[0]] = self.flag(value.args[0].name, at)  # type: ignore[union-attr]
+                kept = NO_NAMES
             elif _is_fresh(value) and len(targets) == 1:
                 flags[targets[0]] = _YES
         for name in sorted((kept & live & self.tracked).difference(targets)) if targets else ():

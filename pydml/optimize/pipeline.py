@@ -6,7 +6,7 @@ from pydml.analysis.frontend import Frontend
 from pydml.analysis.kinds import infer_kinds
 from pydml.ir.nodes import Function
 from pydml.optimize.dead_code import remove_dead_code
-from pydml.optimize.flatten import flatten
+from pydml.optimize.flatten import flatten, name_random_draws
 from pydml.optimize.fuse import fuse
 from pydml.optimize.hoist import hoist_invariants
 from pydml.optimize.inline import inline_calls
@@ -22,6 +22,7 @@ PASSES = (
     propagate_constants,
     infer_kinds,
     remove_dead_code,
+    name_random_draws,
     nest_all,
     rewrite,
     hoist_invariants,

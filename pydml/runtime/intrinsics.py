@@ -45,6 +45,14 @@ def minimum(a: Any, b: Any) -> Any:
     return np.minimum(a, b)
 
 
+def sum_by_eights(cells: Any, count: int) -> float:
+    """The sum of a positive multiple of eight cells: in eight running totals, which are then added in pairs."""
+    totals = np.add.accumulate(np.reshape(cells[:count], (-1, 8)))[-1]
+    while len(totals) > 1:
+        totals = totals[::2] + totals[1::2]
+    return float(totals[0])
+
+
 def quotient(a: int, b: int) -> int:
     """Cut towards zero. The caller makes sure that it exists."""
     return abs(a) // abs(b) * (-1 if (a < 0) != (b < 0) else 1)

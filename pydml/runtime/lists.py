@@ -15,11 +15,12 @@ _appending = threading.Lock()
 class DMLList:
     """A prefix of a store that only ever grows, so appending in a loop takes constant time and changes no other list."""
 
-    __slots__ = ("_length", "_store", "names")
+    __slots__ = ("_length", "_may_overwrite", "_store", "names")
 
     def __init__(self, items: Iterable[Any] = (), names: Iterable[str] | None = None) -> None:
         self._store = list(items)
         self._length = len(self._store)
+        self._may_overwrite = False
         self.names = None if names is None else tuple(names)
 
     def __len__(self) -> int:
@@ -46,11 +47,19 @@ class DMLList:
             raise DMLError(f"the list has no entry named {name!r}", hint=hint)
         return self.names.index(name)
 
+    def replaced(self, entries: slice, items: list[Any], owned: bool) -> DMLList:
+        """With other entries in those places. If nothing else can reach this list or its store, it is changed itself."""
+        result = self if owned and self._may_overwrite else DMLList(self._store[: self._length], self.names)
+        result._store[entries] = items
+        result._may_overwrite = True
+        return result
+
     def appended(self, item: Any) -> DMLList:
         """This list, without names, and one more entry."""
         longer = DMLList()
         with _appending:
             longer._store = self._store if len(self._store) == self._length else self._store[: self._length]
             longer._store.append(item)
+            self._may_overwrite = False
         longer._length = self._length + 1
         return longer

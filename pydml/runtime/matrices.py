@@ -100,5 +100,5 @@ def require_square(X: Matrix, operation: str) -> None:
 
 
 def require_size(rows: int, cols: int) -> None:
-    if rows < 0 or cols < 0:
+    if not (0 <= rows <= 2**53 and 0 <= cols <= 2**53):
         raise DMLError(f"a matrix cannot have {rows} rows and {cols} columns")

@@ -10,6 +10,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, overload, register_jitable
 
 from pydml.runtime import intrinsics, machine_code
@@ -50,6 +51,26 @@ def _call_address(_: Any, address: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.call(builder.inttoptr(args[0], function), [])
 
 
+@intrinsic
+def _sum_by_eights(_: Any, cells: Any, count: Any) -> Any:
+    """Numba would keep the eight totals in scalar registers."""
+
+    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        def eight(at: Any) -> Any:
+            return builder.load(builder.bitcast(builder.gep(args[0], [at]), lanes.as_pointer()), align=8, typ=lanes)
+
+        lanes, step = ir.VectorType(ir.DoubleType(), 8), args[1].type(8)
+        totals = cgutils.alloca_once_value(builder, eight(step.type(0)))
+        with cgutils.for_range_slice(builder, step, args[1], step) as (at, _):
+            builder.store(builder.fadd(builder.load(totals), eight(at)), totals)
+        terms = [builder.extract_element(builder.load(totals), ir.IntType(32)(lane)) for lane in range(8)]
+        while len(terms) > 1:
+            terms = [builder.fadd(a, b) for a, b in zip(terms[::2], terms[1::2], strict=True)]
+        return terms[0]
+
+    return types.float64(cells, types.int64), generate
+
+
 def _instruction(signature: Any, generate: Any) -> Any:
     """The compiled form of a function of two numbers that is one LLVM operation."""
     operation = intrinsic(lambda _, a, b: (signature, lambda _, builder, __, args: generate(builder, *args)))
@@ -76,6 +97,7 @@ _COMPILED_FORMS: dict[Any, Any] = {
     intrinsics.add_overflows: _overflow_test(ir.IRBuilder.sadd_with_overflow),
     intrinsics.subtract_overflows: _overflow_test(ir.IRBuilder.ssub_with_overflow),
     intrinsics.multiply_overflows: _overflow_test(ir.IRBuilder.smul_with_overflow),
+    intrinsics.sum_by_eights: lambda cells, count: lambda cells, count: _sum_by_eights(cells, count),
     intrinsics.select: lambda test, yes, no: lambda test, yes, no: _select(test, yes, no),
     intrinsics.as_double: lambda value: lambda value: np.float64(value),
     intrinsics.bits_of: lambda value: lambda value: np.float64(value).view(np.int64),

@@ -77,7 +77,7 @@ def bad_token(source: Source, tokens: list[Token], number: int, expected: Collec
         return runaway
     for suspect in (before, token):
         if suspect == "/" and source.text.startswith("/*", suspect.start_pos):
-            return _at_token(source, suspect, "this comment is never closed")
+            return at_token(source, suspect, "this comment is never closed")
     unclosed: list[Token] = []
     for earlier in tokens[:number]:
         if earlier in _CLOSERS:
@@ -86,24 +86,24 @@ def bad_token(source: Source, tokens: list[Token], number: int, expected: Collec
             unclosed.pop()
     on_a_later_line = token.type == "$END" or token.line != before.end_line
     if on_a_later_line and before.type == "NAME" and "EQUAL" in expected and "PLUS" not in expected:
-        return _at_token(source, before, f"{before} is not a statement", "to show a value, write print(...)")
+        return at_token(source, before, f"{before} is not a statement", "to show a value, write print(...)")
     if unclosed and (token.type == "$END" or (on_a_later_line and unclosed[-1] != "{" and _never_closed(tokens))):
-        return _at_token(source, unclosed[-1], f"this {unclosed[-1]} is never closed")
+        return at_token(source, unclosed[-1], f"this {unclosed[-1]} is never closed")
     if token.type == "$END":
-        return _at_token(source, before, f"the script ends too soon, after {before}")
+        return at_token(source, before, f"the script ends too soon, after {before}")
     if token in _CLOSERS.values() and not unclosed:
-        return _at_token(source, token, f"this {token} closes nothing")
+        return at_token(source, token, f"this {token} closes nothing")
     hint = None
     if unclosed and unclosed[-1] != "{" and "PLUS" in expected and "NAME" in expected and "COMMA" in expected:
         hint = f"is a comma, an operator or a {_CLOSERS[unclosed[-1]]} missing before it?"
     elif token.type == "FUNCTION":
         hint = "functions are defined at the top level of a file: name = function(...) { ... }"
-    return _at_token(source, token, f"unexpected {token[:40] if token.type == 'STRING' else repr(str(token))}", hint)
+    return at_token(source, token, f"unexpected {token[:40] if token.type == 'STRING' else repr(str(token))}", hint)
 
 
 def _never_closed(tokens: list[Token]) -> bool:
     return sum(token in ("(", "[") for token in tokens) > sum(token in (")", "]") for token in tokens)
 
 
-def _at_token(source: Source, token: Token, message: str, hint: str | None = None) -> DMLError:
+def at_token(source: Source, token: Token, message: str, hint: str | None = None) -> DMLError:
     return _error(source, token.start_pos or 0, token.end_pos or 0, message, hint)

@@ -12,6 +12,9 @@ from pydml.syntax import mistakes, nodes
 from pydml.syntax.builder import Builder
 from pydml.syntax.source import Source
 
+DEEPEST_NESTING = 500
+
+_NESTING = {"LPAR": 1, "LSQB": 1, "LBRACE": 1, "RPAR": -1, "RSQB": -1, "RBRACE": -1}
 _parsing = threading.Lock()  # the builder belongs to the parser, and holds the script being parsed
 _builder = Builder()
 # These are ordinary names unless the token so many places away is one of those given.
@@ -32,10 +35,15 @@ def _parser() -> Lark:
 def parse(source: Source) -> nodes.Script:
     with _parsing:
         _builder.begin(source)
-        parser = _parser().parse_interactive("")
+        parser = _parser().parse_interactive(source.text)
         tokens: list[Token] = []
         try:
-            tokens.extend(_parser().lex(source.text))
+            depth = 0
+            for token in parser.lexer_thread.lex(None):
+                tokens.append(token)
+                depth += _NESTING.get(token.type, 0)
+                if depth > DEEPEST_NESTING:
+                    raise mistakes.at_token(source, token, f"this is nested more than {DEEPEST_NESTING} deep")
         except UnexpectedCharacters as failure:
             raise mistakes.bad_character(source, failure.pos_in_stream or 0, tokens) from None
         _retype(tokens)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from pydml.builtins import aggregates, indexing, linear_algebra, operators, partial_products, products, reorganize
 from pydml.builtins.registry import Pattern
 from pydml.ir.nodes import NOTHING, Call, Const, Expr, Var, call
-from pydml.optimize.rules.declaring import are_matrices, rule
+from pydml.optimize.rules.declaring import are_matrices, rule, specialisation
 
 _OF_PRODUCT = {
     linear_algebra.trace: products.product_trace,
@@ -23,6 +23,15 @@ def untransposed(node: Expr) -> tuple[Expr, bool]:
         case Call(reorganize.transpose, (X,)) if are_matrices(X):
             return X, True
     return node, False
+
+
+@specialisation
+def negated_factor(node: Call) -> Expr | None:
+    """-t(X) %*% y means (-t(X)) %*% y, which would copy X."""
+    match node:
+        case Call(products.matmul, (Call(operators.negate, (A,)), B)) if are_matrices(A, B):
+            return call(operators.subtract, Const(0.0), call(products.matmul, A, B, at=node.at), at=node.at)
+    return None
 
 
 @rule

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import reduce
 
-from pydml.builtins import aggregates, choices, conversions, indexing, maths, operators, printing, reorganize
+from pydml.builtins import aggregates, binding, choices, conversions, indexing, maths, operators, printing, reorganize
 from pydml.ir.nodes import Call, Const, Expr, call
 from pydml.optimize.rules.declaring import are_matrices, rule, specialisation
 from pydml.runtime.values import MATRIX, NUMBER, SCALAR, STRING
@@ -77,6 +77,14 @@ def text_joined_from_the_right(node: Call) -> Expr | None:
                     operators.add, a if a.kind == STRING else call(printing.text_of, a, at=node.at), b, at=node.at
                 )
                 return call(operators.add, s, tail, at=node.at)
+    return None
+
+
+@specialisation
+def appended_line(node: Call) -> Expr | None:
+    match node:
+        case Call(binding.cbind, (s, line)) if s.kind == line.kind == STRING:
+            return call(operators.add, s, call(operators.add, Const("\n"), line, at=node.at), at=node.at)
     return None
 
 
