@@ -171,4 +171,7 @@ def _replace_entries(L: DMLList, owned: bool, entries: slice, value: Value) -> D
     new = list(value) if type(value) is DMLList and (len(value) == count or count > 1) else [value]
     if len(new) != count:
         raise DMLError(f"cannot put {describe(value)} in {count} entries of {describe(L)}")
-    return L.replaced(entries, new, owned and not any(type(entry) is DMLList for entry in new))
+    result = L.replaced(entries, new, owned and not any(type(entry) is DMLList for entry in new))
+    if L.names and type(value) is DMLList and value.names and len(value) == count:  # the entries bring their names
+        result.names = L.names[: entries.start] + value.names + L.names[entries.stop :]
+    return result

@@ -36,10 +36,10 @@ PASSES = (
 
 
 def optimize(function: Function, frontend: Frontend) -> Function:
-    function = inline_calls(function, frontend)
+    function = written = inline_calls(function, frontend)
     for run_pass in PASSES:
         function = run_pass(function)
-    return specialise_calls(function, frontend.modules)
+    return specialise_calls(function, written, frontend.modules)
 
 
 def finish(function: Function, optimized: bool) -> Function:

@@ -9,11 +9,14 @@ from dataclasses import replace
 
 from pydml.execution.units import Constants
 from pydml.ir.nodes import Assign, Const, Function, Invoke, Statement
-from pydml.ir.walk import map_statements
+from pydml.ir.walk import map_statements, nodes_under
 from pydml.modules.resolver import Modules
 
 
-def specialise_calls(function: Function, modules: Modules) -> Function:
+def specialise_calls(function: Function, written: Function, modules: Modules) -> Function:
+    """Only for constants that stand in the function as it was `written`. Computed ones have no end in a recursion."""
+    literals = {node.value for node in nodes_under(written.body) if isinstance(node, Const)}
+
     def specialised(statement: Statement) -> Statement:
         if not isinstance(statement, Invoke):
             return statement
@@ -21,7 +24,10 @@ def specialise_calls(function: Function, modules: Modules) -> Function:
         constants = tuple(
             (parameter.name, arg.value)
             for parameter, arg in zip(statement.signature.parameters, statement.args, strict=True)
-            if parameter.name in switches and isinstance(arg, Const) and type(arg.value) in (bool, int, str)
+            if parameter.name in switches
+            and isinstance(arg, Const)
+            and type(arg.value) in (bool, int, str)
+            and arg.value in literals
         )
         return replace(statement, constants=constants)
 
