@@ -10,7 +10,7 @@ from typing import Any
 from pydml.distributed.backend import Backend
 from pydml.distributed.blocked import Limits
 from pydml.distributed.cluster import Cluster
-from pydml.distributed.connection import budget_in_bytes, client_for
+from pydml.distributed.connection import budget_in_bytes, capacity, client_for
 from pydml.distributed.workers import DaskWorkers, InlineWorkers
 
 TINY = Limits(budget=32, block=16, collectable=math.inf, small=0, most_blocks=3)
@@ -19,8 +19,8 @@ TINY = Limits(budget=32, block=16, collectable=math.inf, small=0, most_blocks=3)
 @contextmanager
 def connect(cluster: Any, memory_budget: int | str | None = None) -> Iterator[Backend]:
     """`cluster` is "local", the address of a scheduler, or a distributed.Client."""
-    limits = Limits.within(budget_in_bytes(memory_budget))
-    yield Backend(Cluster(DaskWorkers(client_for(cluster)), limits))
+    budget, client = budget_in_bytes(memory_budget), client_for(cluster)
+    yield Backend(Cluster(DaskWorkers(client), Limits.within(budget, *capacity(client))))
 
 
 def tiny_blocks(client: Any = None, limits: Limits = TINY) -> Backend:

@@ -16,7 +16,9 @@ from pydml.runtime.values import Dense, Matrix
 Bounds: TypeAlias = tuple[int, ...]  # the first row of each block, and then the number of rows
 Shape: TypeAlias = tuple[int, int]
 
-LARGEST_BLOCK_BYTES = 128_000_000
+# Each task costs some milliseconds, so blocks are as large as leaves a thread room for a task's operands and results.
+LARGEST_BLOCK_BYTES = 512_000_000
+BLOCKS_IN_MEMORY = 12
 LARGEST_SMALL_BYTES = 16_000_000
 
 
@@ -30,6 +32,7 @@ class Stripes:
         self.stored_bytes: int | None = None
         self.local: Matrix | None = None  # a copy of a small matrix, once one has been needed here
         self.of_transpose: Stripes | None = None
+        self.redivided: Stripes | None = None  # a matrix within the budget, as it was last lined up with another
 
     def spans(self) -> Iterator[tuple[Handle, int, int]]:
         """Each block, with its first row and the row after its last."""
@@ -88,14 +91,18 @@ class Limits(NamedTuple):
     collectable: float  # the most that is fetched for an operation that cannot be divided
     small: int  # an operation on nothing larger is done sooner here than by the workers
     most_blocks: int = 8192
+    threads: int = 1  # of all the workers
 
     @classmethod
-    def within(cls, budget: int) -> Limits:
-        return cls(budget, min(budget // 2, LARGEST_BLOCK_BYTES), budget, min(budget // 16, LARGEST_SMALL_BYTES))
+    def within(cls, budget: int, bytes_per_thread: float, threads: int) -> Limits:
+        block = int(min(bytes_per_thread / BLOCKS_IN_MEMORY, LARGEST_BLOCK_BYTES))
+        return cls(budget, block, budget, min(budget // 16, LARGEST_SMALL_BYTES), threads=threads)
 
     def bounds(self, rows: int, row_bytes: float, multiple: int = 1) -> Bounds:
         """Blocks of nearly equal heights. Tall ones line up with the blocks of rand and of binary files."""
-        count = min(self.most_blocks, -(-rows // max(1, int(self.block / max(1, row_bytes)))))
-        height = -(-rows // max(1, count))
+        count = -(-rows // max(1, int(self.block / max(1, row_bytes))))
+        if rows * row_bytes > self.small:
+            count += -count % self.threads
+        height = -(-rows // max(1, min(count, self.most_blocks)))
         unit = BLOCK if multiple == 1 and height >= BLOCK else multiple
         return (*range(0, rows, max(unit, -(-height // unit) * unit)), rows)

@@ -141,7 +141,8 @@ class Cluster:
             return (self.map(transpose, joined) if value.transposed else joined)[0]
         if not is_matrix(value):
             return value
-        copy = self.localized(value, operation).copy()
+        local = self.localized(value, operation)
+        copy = local.copy("K") if is_dense(local) else local.copy()
         return copy if stored_bytes(copy) <= MOST_BYTES_IN_EACH_TASK else self.map(same, [copy])[0]
 
     def stripes(self, X: Blocked) -> Stripes:
@@ -163,7 +164,12 @@ class Cluster:
         held = self.stripes(X)
         if held.bounds == bounds:
             return held.blocks
-        return [self._range(held, top, bottom) for top, bottom in pairwise(bounds)]
+        if (kept := held.redivided) and kept.bounds == bounds:
+            return kept.blocks
+        blocks = [self._range(held, top, bottom) for top, bottom in pairwise(bounds)]
+        if not self.is_large(X.shape):
+            held.redivided = Stripes(blocks, bounds, X.shape[1])
+        return blocks
 
     def _range(self, held: Stripes, top: int, bottom: int) -> Handle:
         pieces = [

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import atexit
 import logging
+import math
+import signal
 import threading
 from typing import Any
 
@@ -12,8 +14,16 @@ from pydml.runtime.session import current_session
 
 LOOPBACK = "127.0.0.1"
 SECONDS_TO_CONNECT = 3
-SECONDS_TO_WAIT_FOR_WORKERS = 30
+SECONDS_TO_WAIT_FOR_WORKERS = 10
 SHARE_OF_FREE_MEMORY = 0.25
+
+# With no dashboard to show them, these would only take time from the tasks.
+_NO_DIAGNOSTICS = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.admin.system-monitor.disk": False,
+    "distributed.admin.tick.interval": "500ms",
+}
 
 _clients: dict[str, Any] = {}
 _connecting = threading.Lock()
@@ -30,21 +40,29 @@ def _distributed() -> Any:
 def local_client(workers: int, memory_limit: Any = "auto", processes: bool = True) -> Any:
     """A client of new workers with one thread each. Nothing listens beyond loopback, and there is no dashboard."""
     distributed = _distributed()
-    any_port = f"{LOOPBACK}:0"
-    cluster = distributed.LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        processes=processes,
-        memory_limit=memory_limit,
-        host=LOOPBACK,
-        protocol="tcp://",
-        dashboard_address=any_port,
-        worker_dashboard_address=any_port,
-        scheduler_kwargs={"dashboard": False},
-        dashboard=False,
-        silence_logs=logging.CRITICAL,
-    )
-    return distributed.Client(cluster, set_as_default=False)
+    import dask
+
+    with dask.config.set(_NO_DIAGNOSTICS):
+        cluster = distributed.LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            processes=processes,
+            memory_limit=memory_limit,
+            host=LOOPBACK,
+            protocol="tcp://",
+            dashboard_address=f"{LOOPBACK}:0",  # the scheduler always has an HTTP port, for its health
+            scheduler_kwargs={"dashboard": False},
+            silence_logs=logging.CRITICAL,
+        )
+    client = distributed.Client(cluster, set_as_default=False)
+    if processes:
+        client.run(_ignore_interrupts)
+    return client
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches every process of the terminal. It is the driver that ends the workers."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def close(client: Any) -> None:
@@ -58,17 +76,26 @@ def close(client: Any) -> None:
 def _joined(address: str) -> Any:
     hint = 'give "local", or the address that `dask scheduler` prints, such as tcp://10.0.0.5:8786'
     try:
-        client = _distributed().Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
+        return _distributed().Client(address, timeout=SECONDS_TO_CONNECT, set_as_default=False)
     except OSError:
         raise DMLError(f"cannot reach a Dask scheduler at {address}", hint=hint) from None
     except (ValueError, TypeError, RuntimeError) as failure:
         raise DMLError(f"cannot use {address!r} as the address of a Dask scheduler: {failure}", hint=hint) from None
+
+
+def capacity(client: Any) -> tuple[float, int]:
+    """The least memory that a worker has for each of its threads, and the threads of all the workers."""
+    if client.status != "running":
+        raise DMLError("the Dask client is closed")
     try:
-        client.wait_for_workers(1, timeout=SECONDS_TO_WAIT_FOR_WORKERS)
+        if not client.nthreads():
+            client.wait_for_workers(1, timeout=SECONDS_TO_WAIT_FOR_WORKERS)
     except TimeoutError:
-        client.close()
+        address = client.scheduler.address
         raise DMLError(f"the scheduler at {address} has no workers", hint=f"start one: dask worker {address}") from None
-    return client
+    workers = client.scheduler_info()["workers"].values()
+    memory = min(((worker["memory_limit"] or math.inf) / worker["nthreads"] for worker in workers), default=math.inf)
+    return memory, max(1, sum(client.nthreads().values()))
 
 
 def client_for(cluster: Any) -> Any:

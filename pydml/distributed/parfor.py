@@ -163,7 +163,7 @@ def run_parfor(
     remotely = _on_workers(cluster, iterate, written) if remote and values and not stays_local.get() else None
     if remotely is None:
         return parallel.run_parfor(lambda *args: local(iterate(*args)), values, written, local(sums), False)
-    token = active_session.set(_WideSession(current_session(), 2 * cluster.workers.threads()))
+    token = active_session.set(_WideSession(current_session(), 2 * cluster.limits.threads))
     try:
         return parallel.run_parfor(remotely, values, written, local(sums), False)
     finally:

@@ -24,6 +24,7 @@ from pydml.runtime.values import Matrix
 
 Piece: TypeAlias = Callable[[], Matrix]
 
+LARGEST_CSV_PIECE_BYTES = 64_000_000
 _LINES_IN_HEAD = 8  # enough for a header, the rows of metadata and a row of data
 _BYTES_AT_ONCE = 1 << 24
 
@@ -72,7 +73,8 @@ def of_csv(parts: list[str], description: Description, limits: Limits) -> list[P
     declared = dense_bytes((description.rows or 0, description.cols or 0))
     if description.encoding or max(size, declared) <= limits.budget:
         return []
-    step = max(1, limits.block // 4, size // limits.most_blocks)  # two bytes of text can be eight of a matrix
+    # Two bytes of text can be eight of a matrix.
+    step = max(1, min(limits.block // 4, LARGEST_CSV_PIECE_BYTES, size // limits.threads), size // limits.most_blocks)
     starts = {part: _line_starts(part, (description.skip or 0) + _LINES_IN_HEAD, step) for part in parts}
     first = Sheet(_excerpt(parts[0], 0, starts[parts[0]][1]), description, None)
     if first.width <= 1:  # blank lines may then be cells, depending on where in the file they are

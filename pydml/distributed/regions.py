@@ -110,7 +110,7 @@ class BlockedRegion:
         """As a local region: the outputs, or None to have the operations run one by one."""
         cluster = self._cluster
         if stays_local.get():
-            return self._local(inputs, donors)  # type: ignore[no-any-return]
+            return self._local(inputs, donors)
         held = [x for x in inputs if type(x) is Blocked]
         if held and all(map(cluster.is_small, held)):
             inputs, donors, held = tuple(cluster.collect(x) if type(x) is Blocked else x for x in inputs), (), []
@@ -118,14 +118,14 @@ class BlockedRegion:
         if not held:
             tallest, widest = (max((shape[axis] for shape in given if shape), default=0) for axis in (0, 1))
             if not cluster.is_large((tallest, widest)):
-                return self._local(inputs, donors)  # type: ignore[no-any-return]
+                return self._local(inputs, donors)
         if not all(kind_of(x) & (NUMBER | MATRIX) for x in inputs) or any(map(is_by_columns, held)):
             return None
         if (shapes := result_shapes(tuple(self._steps.values()), given)) is None:
             return None
         largest = max(filter(None, shapes), key=dense_bytes)
         if not held and (not cluster.is_large(largest) or largest in given):
-            return self._local(inputs, donors)  # type: ignore[no-any-return]
+            return self._local(inputs, donors)
         if largest[0] == 1 or any(X.shape[0] not in (1, largest[0]) for X in held):
             return None
         results = _Run(cluster, self._steps, shapes, largest[0]).outputs(inputs, self._outputs)

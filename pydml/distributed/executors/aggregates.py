@@ -74,7 +74,7 @@ def _pooled(spreads: list[tuple[Any, Any]], counts: list[int]) -> Dense:
     weights = np.reshape(counts, (-1,) + (1,) * (means.ndim - 1))
     means -= means[0].copy()
     means -= (weights * means).sum(0) / sum(counts)
-    return ((weights - 1) * variances + weights * means**2).sum(0) / max(1, sum(counts) - 1)  # type: ignore[no-any-return]
+    return ((weights - 1) * variances + weights * means**2).sum(0) / max(1, sum(counts) - 1)
 
 
 @executor(statistics.var, statistics.sd)

@@ -84,7 +84,7 @@ def _shown(cluster: Cluster, value: Value, rows: int, cols: int) -> Value:
 
 @executor(printing.to_string, also=always)
 def to_string(cluster: Cluster, function: Any, value: Value, rows: int = 100, cols: int = 100, *layout: Value) -> str:
-    return function(_shown(cluster, value, rows, cols), rows, cols, *layout)  # type: ignore[no-any-return]
+    return function(_shown(cluster, value, rows, cols), rows, cols, *layout)
 
 
 @executor(printing.print_line, printing.stop, also=always)

@@ -49,7 +49,7 @@ def _over_inner_rows(cluster: Cluster, X: Value, Y: Value, shape: Shape) -> Matr
     parts = cluster.map(
         products.product, cluster.rows_of(X, bounds), cluster.rows_of(Y, bounds), repeat(True), repeat(False)
     )
-    return cluster.combined(operators.add, parts, dense_bytes(shape))  # type: ignore[no-any-return]
+    return cluster.combined(operators.add, parts, dense_bytes(shape))
 
 
 def _add_term(total: Matrix | None, A: Matrix, B: Matrix, start: int, stop: int) -> Matrix:

@@ -30,7 +30,7 @@ def _load(piece: pieces.Piece) -> Matrix:
 
 
 def _shape(X: Matrix) -> tuple[int, int]:
-    return X.shape  # type: ignore[no-any-return]
+    return X.shape
 
 
 @executor(io.read, also=always)

@@ -23,7 +23,7 @@ def _summary(scan: Any, X: Matrix) -> Dense:
 
 
 def _continued(scan: Any, before: Dense | None, X: Matrix) -> Matrix:
-    return scan(X) if before is None else scan(stack(before, X))[1:]  # type: ignore[no-any-return]
+    return scan(X) if before is None else scan(stack(before, X))[1:]
 
 
 def _along_rows(scan: Any, X: Matrix) -> Matrix:

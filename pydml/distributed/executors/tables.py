@@ -47,7 +47,7 @@ def table(cluster: Cluster, function: Any, A: Value, B: Value, *more: Value, **n
     if len(options) > 4 or dimensions.count(None) == 1:
         return NotImplemented
     W = options.pop(0) if len(options) not in (0, 2) else 1.0
-    given = [x for x in (A, B, W) if is_matrix(x)]
+    given: list[Value] = [x for x in (A, B, W) if is_matrix(x)]
     if not given or len({x.shape for x in given}) > 1:
         return refuse(function, A, B, W) if given else NotImplemented
     shape = [conform(size, INT, "a dimension of table()") for size in options[:2]]
