@@ -17,6 +17,7 @@ from pydml.frames import arrays, schema
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import NO_METADATA, ColumnMetadata, Frame
+from pydml.runtime.threads import run_tasks
 
 CLASSES = Classes("org.apache.hadoop.io.LongWritable", "org.apache.sysds.runtime.frame.data.FrameBlock")
 ROWS_IN_BLOCK = 1000  # SystemDS's; ours are as many multiples of it as make about BYTES_IN_BLOCK
@@ -87,7 +88,9 @@ def _read_block(source: Cursor) -> Frame:
 
 
 def read_frame(path: str, description: Description) -> Frame:
-    placed = [(record.number("q"), _read_block(record)) for record in read_records(path, CLASSES)]
+    records = list(read_records(path, CLASSES))
+    threads = None if sum(record.end - record.at for record in records) >= BYTES_IN_BLOCK else 1
+    placed = run_tasks(lambda at: (records[at].number("q"), _read_block(records[at])), len(records), threads)
     placed.sort(key=lambda pair: pair[0])
     if not placed:
         raise DMLError(f"{path} is damaged or cut short: it has no blocks")
@@ -96,11 +99,13 @@ def read_frame(path: str, description: Description) -> Frame:
         if top != rows + 1 or block.shape[1] != first.shape[1]:
             raise DMLError(f"{path} is damaged or cut short: no block carries on from row {rows}")
         rows += block.shape[0]
-    whole = []
-    for pieces in zip(*(block.columns for _, block in placed), strict=True):
+
+    def whole(at: int) -> pa.Array:
+        pieces = [block.columns[at] for _, block in placed]
         alike = len({piece.type for piece in pieces}) == 1
-        whole.append(columns.concatenated(pieces if alike else list(map(schema.as_text, pieces))))
-    return first.with_columns(whole)
+        return columns.concatenated(pieces if alike else list(map(schema.as_text, pieces)))
+
+    return first.with_columns(run_tasks(whole, first.shape[1], threads))
 
 
 def _stored_type(column: pa.Array) -> str:

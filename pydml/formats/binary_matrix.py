@@ -15,6 +15,7 @@ from pydml.formats.description import Description
 from pydml.formats.sequence_file import Classes, Cursor, read_records, write_records
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
+from pydml.runtime.intrinsics import advance
 from pydml.runtime.kernels import kernel
 from pydml.runtime.matrices import csr, is_dense, settle, suits_sparse
 from pydml.runtime.threads import run_tasks
@@ -82,16 +83,59 @@ def _find_counts(data: Any, places: Any) -> int:
     return word
 
 
-def _sparse_cells(block: _Block, count: int) -> Cells:
+@kernel
+def _deal_rows(data: Any, left: int, cols: int, next_free: Any, indices: Any, bits: Any) -> int:
+    """Adds the cells of a block, whose counts are known to be sound, to their rows. Returns 1 if one lies outside."""
+    at = 0
+    for row in range(len(next_free)):
+        first = next_free[row]
+        next_free[row] += _big_endian(advance(data, at), 4)
+        at += 4
+        for place in range(first, next_free[row]):
+            col = _big_endian(advance(data, at), 4)
+            if col >= cols:
+                return 1
+            indices[place], bits[place] = left + col, _big_endian(advance(data, at + 4), 8)
+            at += 12
+    return 0
+
+
+def _big_endian(data: Any, size: int) -> Any:
+    number = np.int64(0)
+    for place in range(size):
+        number = number << 8 | np.int64(data[place])
+    return number
+
+
+def _split_rows(block: _Block, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The block's bytes, the word at which each row starts, and how many cells it has."""
     data = block.content.array(np.uint8, 4 * (block.rows + 3 * count))
     places = np.empty(block.rows, np.int64)
     if _find_counts.run(block.rows * 5e-7, data, places) * 4 != len(data):
         raise block.content.damaged("the rows of a block do not add up")
-    words = data.view(np.uint32)
-    pairs = np.delete(words, places).view(_PAIR)
-    return Cells(
-        np.repeat(np.arange(block.rows, dtype=np.uint32), words[places].view(">i4")), pairs["at"], pairs["value"]
-    )
+    return data, places, data.view(">i4")[places]
+
+
+def _sparse_cells(block: _Block, count: int) -> Cells:
+    data, places, counts = _split_rows(block, count)
+    pairs = np.delete(data.view(np.uint32), places).view(_PAIR)
+    return Cells(np.repeat(np.arange(block.rows, dtype=np.uint32), counts), pairs["at"], pairs["value"])
+
+
+def _dealt(stripe: list[tuple[_Block, int]], lengths: Any, indices: Any, values: Any) -> bool:
+    """Fills a stripe's part of a CSR matrix with the kernel, if its blocks suit that and it pays."""
+    next_free, bits = np.zeros(len(lengths), np.int64), values.view(np.int64)
+    if any(block.layout != _SPARSE for block, _ in stripe):
+        return False
+    if not _deal_rows.pays(len(values) * 3e-8, np.empty(0, np.uint8), 0, 0, next_free, indices, bits):
+        return False
+    split = [_split_rows(block, count) for block, count in stripe]
+    lengths[:] = sum(counts for _, _, counts in split)
+    np.cumsum(lengths[:-1], out=next_free[1:])
+    for (block, _), (data, _, _) in zip(stripe, split, strict=True):
+        if _deal_rows(data, block.left, block.cols, next_free, indices, bits):
+            raise block.content.damaged("a cell lies outside its block")
+    return True
 
 
 def _count_stored(block: _Block) -> int:
@@ -151,12 +195,15 @@ def _as_sparse(counted: list[tuple[_Block, int]], rows: int, cols: int) -> Matri
 
     def copy(at: int) -> None:
         first, stored = stripes[at][0][0], slice(starts[at], starts[at + 1])
+        row_lengths = lengths[first.top + 1 :][: first.rows]
+        if _dealt(stripes[at], row_lengths, indices[stored], values[stored]):
+            return
         parts = [(_cells_of(block, count), block.left) for block, count in stripes[at]]
         row_at = np.concatenate([part.rows for part, _ in parts], dtype=np.uint16, casting="unsafe")
         order = np.argsort(row_at, kind="stable")
         indices[stored] = np.concatenate([part.cols.astype(index) + left for part, left in parts]).take(order)
         values[stored] = np.concatenate([part.values for part, _ in parts]).take(order)
-        lengths[first.top + 1 :][: first.rows] = np.bincount(row_at, minlength=first.rows)
+        row_lengths[:] = np.bincount(row_at, minlength=first.rows)
 
     run_tasks(copy, len(stripes))
     return settle(csr((values, indices, np.cumsum(lengths, out=lengths)), shape=(rows, cols)))

@@ -32,7 +32,7 @@ xgboostPredictClassification xgboostPredictRegression
 """.split()  # noqa: SIM905 - a list of strings would take two hundred lines
 
 # These files lean on faults of SystemDS.
-_ERRATA = {
+ERRATA = {
     # It rewrites the first as the second, although they differ for NaN.
     "imputeByMode.dml": [("(X[, i] < 1)==0", "X[, i] >= 1")],
     # It skips stray characters.
@@ -42,13 +42,15 @@ _ERRATA = {
         ("(conv_out, Gamma_depth, Beta_depth, filter_expansion,", "(conv_out, Gamma_out, Beta_out, Fout,"),
         ("BNMode, EmaMean_depth, EmaVar_depth,", "BNMode, EmaMean_out, EmaVar_out,"),
     ],
+    # It does not always convert an argument to its declared type, which would make any number of folds 1.
+    "enumerateLogical.dml": [("Boolean cvk=3", "Integer cvk=3")],
     # It keeps named lists in hash order.
     "hyperband.dml": [("tol=as.scalar(args[1])", 'tol=as.scalar(args["tol"])'), ("(args[2])", '(args["reg"])')],
 }
 
 
 def corrected(path: str, text: str) -> str:
-    for wrong, right in _ERRATA.get(os.path.basename(path), ()):
+    for wrong, right in ERRATA.get(os.path.basename(path), ()):
         text = text.replace(wrong, right)
     return text
 

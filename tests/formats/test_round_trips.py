@@ -12,6 +12,7 @@ from pydml.formats import csv_matrix, lines, targets
 from pydml.frames import digits, schema, spelling
 from pydml.frames.arrays import from_cells, from_numpy
 from pydml.runtime.frame import ColumnMetadata, Frame
+from pydml.runtime.kernels import Policy
 from pydml.runtime.lists import DMLList
 from pydml.runtime.matrices import dense, is_dense
 from pydml.runtime.numerals import double_text
@@ -175,3 +176,12 @@ def test_a_large_table_of_mixed_columns(tmp_path):
     frame = Frame([from_numpy(wholes), from_numpy(doubles), text, from_numpy(doubles)])
     assert round_trip(frame, tmp_path / "F", format="csv").columns == frame.columns
     assert (tmp_path / "F").stat().st_size > targets.BYTES_IN_BATCH
+
+
+def test_sparse_blocks_read_by_the_kernel(tmp_path, monkeypatch):
+    from scipy.sparse import random_array
+
+    random = np.random.default_rng(1)
+    X = random_array((1500, 2700), density=0.004, format="csr", rng=random, data_sampler=random.normal)
+    monkeypatch.setattr(Policy, "eager", True)
+    assert (round_trip(X, tmp_path / "X", format="binary") != X).nnz == 0

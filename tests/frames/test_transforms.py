@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pydml.builtins import transform
+from pydml.builtins import io, transform
 from pydml.frames import hashing, lax_json
 from pydml.runtime import matrices
 from pydml.runtime.errors import DMLError
@@ -88,6 +88,16 @@ def test_wide_one_hot_output_is_sparse():
     assert (X.format, X.shape, X.nnz) == ("csr", (20_000, 501), 39_999)
     np.testing.assert_array_equal(X[:, :500] @ np.arange(500), numbers % 500)
     np.testing.assert_array_equal(X[:, 500:].toarray().ravel(), numbers)
+
+
+@pytest.mark.parametrize("format", ["csv", "text", "binary", "parquet"])
+def test_imputation_survives_storing_the_metadata(tmp_path, format):
+    spec = """{ids: true, recode: [1], impute: [{id: 1, method: global_mode}, {id: 2, method: global_mean},
+        {id: 3, method: constant, value: -7}]}"""
+    _, meta = encode(table(a=["x", "y, z", "y, z"], b=["0.1", None, "0.7"], c=["1", "2", "3"]), spec)
+    io.write(meta, str(tmp_path / "meta"), format)
+    gaps = table(a=[None], b=[None], c=[None])
+    assert apply(gaps, spec, io.read(str(tmp_path / "meta"))).tolist() == [[2, (0.1 + 0.7) / 2, -7]]
 
 
 def test_imputed_values_are_encoded_like_any_other():
