@@ -17,7 +17,7 @@ from pydml.modules.resolver import FunctionName
 from pydml.runtime.errors import CallSite, DMLError
 from pydml.runtime.values import DOUBLE, INT
 
-MOST_STEPS = 50_000  # after that, calls are not followed and a loop is looked at once
+MOST_STEPS = 15_000  # after that, calls are not followed and a loop is looked at once
 _COUNTER = Fact(INT | DOUBLE)
 
 Variables: TypeAlias = dict[str, Fact]
@@ -158,7 +158,7 @@ class Foresight:
         return (bounds[0] if bounds[0].kind == INT else _COUNTER) if turns or node.runs_at_least_once else None, turns
 
     def _iteration(self, node: While | For, head: Variables, counter: Fact | None) -> tuple[State, State]:
-        """What holds if the loop ends here, and what holds after one more iteration, which a `counter` makes sure of."""
+        """What holds if the loop ends here, and what holds after one more iteration. With a `counter`, there is one."""
         if isinstance(node, For):
             inside: State = head | {node.variable: counter or _COUNTER}
             goes_on = True if counter else None

@@ -13,6 +13,7 @@ _STRING_OR_COMMENT = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|#[^\n]
 _CONTINUES = re.compile(r"([-+*/%^&|<>=!,(\[]|\belse)\s*$")
 _IS_CONTINUATION = re.compile(r"\s*([-+*/%^&|<>=,)\]{]|else\b|return\b)")
 _ASSIGNMENT = re.compile(r"\s*(?:([A-Za-z]\w*)\s*(?:\[.*?\]\s*)?[-+*/]?|\[?([A-Za-z][\w\s,]*)\]?\s*)(?:=|<-)")
+_MORE_THAN_A_STATEMENT = re.compile(r";\s*\S|[{}]|\b(function|source|if|for|parfor|while|def|import)\b")
 _HEADER = re.compile(r"(\s*\}?\s*(?:else\s+)?)(if|while|for|parfor)\b\W*(\w+)[^{}]*\{\s*")
 
 
@@ -41,7 +42,7 @@ def without_line(text: str, number: int) -> str | None:
     if header := _HEADER.fullmatch(line):
         opening, keyword, variable = header.groups()
         harmless = f"{opening}{keyword} ({variable + ' in ' if 'for' in keyword else ''}{_ANYTHING}) {{"
-    elif re.search(r"[{};]\s*\S|[{}]|\b(function|source|if|for|parfor|while|def|import)\b", line) or _CONTINUES.search(line) or _IS_CONTINUATION.match(after):
+    elif _MORE_THAN_A_STATEMENT.search(line) or _CONTINUES.search(line) or _IS_CONTINUATION.match(after):
         return None
     else:
         found = _ASSIGNMENT.match(line)

@@ -71,9 +71,9 @@ def _sized(rows: Fact, cols: Fact, *_: Fact) -> Fact:
 
 def _constructed(data: Fact, rows: Fact, cols: Fact, *_: Fact) -> Fact:
     result = _sized(rows, cols)
-    if result.is_settled and data.is_settled and not data.kind & NUMBER:
-        if data.is_constant or data.stand_in.size != result.stand_in.size:
-            construction.matrix(data.stand_in, rows.value, cols.value)
+    has_cells = result.is_settled and data.is_settled and not data.kind & NUMBER
+    if has_cells and (data.is_constant or data.stand_in.size != result.stand_in.size):
+        construction.matrix(data.stand_in, rows.value, cols.value)
     return result
 
 

@@ -108,9 +108,12 @@ def run(
 
     def execute(program: Program, backend: Any = None) -> dict[str, Any]:
         values = {name: to_dml(value, f"the input {name}", backend) for name, value in given.items()}
+        exporter = Exporter(values.values(), backend)
+        if backend:
+            values = {name: backend.place(value) for name, value in values.items()}
         with _in_session(session):
             results = taken(program.run(values, names), len(names))
-        return dict(zip(names, map(Exporter(values.values(), backend).export, results), strict=True))
+        return dict(zip(names, map(exporter.export, results), strict=True))
 
     placement = Placement(cluster, memory_budget).or_environment().given(given.values())
     if placement.cluster is not None:

@@ -20,7 +20,7 @@ class Placement(NamedTuple):
         """A Dask array brings its cluster with it. If there is no Client, it is computed like any other array."""
         if self.cluster is None and (distributed := sys.modules.get("distributed")) and any(map(is_dask_array, values)):
             try:
-                return self._replace(cluster=distributed.default_client())
+                return self._replace(cluster=distributed.Client.current())
             except ValueError:
                 pass
         return self

@@ -11,7 +11,7 @@ from functools import partial
 from types import ModuleType
 from typing import Any
 
-from numpy import ndarray
+from numpy import float64, ndarray
 
 from pydml.api.clusters import Placement, is_dask_array
 from pydml.api.lookup import Found, NativeFunction, Path, find_function, function_in, open_file
@@ -25,6 +25,7 @@ from pydml.runtime.signatures import REQUIRED, Parameter, Signature
 from pydml.runtime.values import BOOLEAN, DOUBLE, FRAME, INT, LIST, MATRIX, STRING, Value, kind_of
 
 _PYTHON_TYPES: dict[int, Any] = {BOOLEAN: bool, INT: int, DOUBLE: float, STRING: str, MATRIX: ndarray}
+_NUMBERS = frozenset((int, float64))
 _ANNOTATIONS = {**_PYTHON_TYPES, INT | DOUBLE: int | float, LIST: list | dict, FRAME: "pandas.DataFrame"}
 
 
@@ -54,8 +55,11 @@ class _Caller:
             named[name] = self._converted(value, self._by_name.get(name), backend)
         open_places = [p for p in self._by_name.values() if p.name not in named] + [None] * len(args)
         ordered = [self._converted(arg, p, backend) for arg, p in zip(args, open_places, strict=False)]
-        results = found.function.invoke(ordered, named)
-        return self.packed(list(map(Exporter([*ordered, *named.values()], backend).export, results)))
+        exporter = Exporter([*ordered, *named.values()], backend)
+        if backend:
+            ordered = [arg if arg is REQUIRED else backend.place(arg) for arg in ordered]
+            named = {name: arg if arg is REQUIRED else backend.place(arg) for name, arg in named.items()}
+        return self.packed(list(map(exporter.export, found.function.invoke(ordered, named))))
 
     def packed(self, results: Sequence[Any]) -> Any:
         return self.results._make(results) if self.results else results[0] if results else None
@@ -92,22 +96,15 @@ def python_function(found: Found, placement: Placement, find_again: Callable[[Ho
         # A small layer takes a microsecond, so arguments that are already DML's values skip all conversion.
         if kwargs and kwargs.keys() == later_names.get(len(args)):
             args, kwargs = (*args, *[kwargs[name] for name in names[len(args) :]]), {}
-        if direct is not None and not kwargs and [*map(type, args)] == plain_types:
-            for arg in args:
-                if type(arg) is ndarray:
-                    if arg.dtype is not FLOAT or arg.ndim != 2 or not arg.flags.aligned:
+        if direct is not None and not kwargs and (plain := _if_plain(args, plain_types)) is not None:
+            results = guarded(direct, *plain)
+            if len(results) == 1 and type(result := results[0]) is ndarray and result.base is None:
+                for arg in args:
+                    if arg is result:
                         break
-                elif type(arg) is int and arg.bit_length() > 63:
-                    break
-            else:
-                results = guarded(direct, *args)
-                if len(results) == 1 and type(result := results[0]) is ndarray and result.base is None:
-                    for arg in args:
-                        if arg is result:
-                            break
-                    else:
-                        return result
-                return caller.packed([*map(Exporter(args).export, taken(results, len(results)))])
+                else:
+                    return result
+            return caller.packed([*map(Exporter(plain).export, taken(results, len(results)))])
         outcome = caller.call(args, kwargs)
         if undecided:
             compiled: Any = found.program.compiled(Request(*found.function.name))  # type: ignore[union-attr]
@@ -118,6 +115,22 @@ def python_function(found: Found, placement: Placement, find_again: Callable[[Ho
     function.__doc__ = inspect.cleandoc(found.documentation)
     function.__signature__ = _python_signature(signature)  # type: ignore[attr-defined]
     return function
+
+
+def _if_plain(args: Sequence[Any], types: list[Any]) -> Sequence[Value] | None:
+    """The arguments, if they are already DML's values of these types, or become so by making numbers doubles."""
+    for arg in args:
+        if type(arg) is ndarray:
+            if arg.dtype is not FLOAT or arg.ndim != 2 or not arg.flags.aligned:
+                return None
+        elif type(arg) is int and arg.bit_length() > 63:
+            return None
+    if [*map(type, args)] == types:
+        return args
+    if len(args) != len(types):
+        return None
+    args = [float(x) if wanted is float and type(x) in _NUMBERS else x for x, wanted in zip(args, types, strict=True)]
+    return args if [*map(type, args)] == types else None
 
 
 def _python_name(name: str) -> str:

@@ -8,7 +8,7 @@ from importlib import import_module
 
 from pydml import __version__
 from pydml.cli.options import UsageError
-from pydml.runtime.errors import DMLError
+from pydml.runtime.errors import DMLError, did_you_mean
 
 USAGE = """\
 usage: pydml run SCRIPT [options]            run a script; also: pydml SCRIPT, pydml -f SCRIPT, pydml -s 'TEXT'
@@ -68,5 +68,8 @@ def _dispatch(words: list[str]) -> int:
     if words[0] in ("--version", "-version"):
         print(f"pydml {__version__}")
         return 0
+    if words[0] not in _COMMANDS and words[0].isalpha() and not os.path.exists(words[0]):
+        hint = did_you_mean(words[0], _COMMANDS)
+        raise UsageError(f"{words[0]} is neither a command nor a file" + (f"; {hint}" if hint else ""))
     command, rest = (words[0], words[1:]) if words[0] in _COMMANDS else ("run", words)
     return import_module(f"pydml.cli.{command}").main(rest)  # type: ignore[no-any-return]

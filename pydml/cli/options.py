@@ -28,7 +28,7 @@ _REFUSED = {
     "-federatedCompilation": "federated execution is not supported",
     "-fedStats": "federated execution is not supported",
     "-lineage": "pydml does not trace lineage",
-    "-python": "PyDML syntax is not supported",
+    "-python": "it serves SystemDS's Python package; import pydml instead",
     "-clean": "pydml keeps no scratch space",
     "-ngrams": "pydml has no instructions to count",
     "-mem": "-stats shows memory too",

@@ -51,9 +51,13 @@ def _parameter_text(parameter: Parameter) -> str:
     text = f"{_type_text(parameter.kind)} {name}".rstrip()
     if parameter.default is REQUIRED or parameter.default is None:
         return text if parameter.default is REQUIRED else f"[{text}]"
-    if isinstance(parameter.default, str):
-        return '{}="{}"'.format(text, parameter.default.replace("\n", "\\n"))
-    return f"{text}={scalar_text(parameter.default)}"
+    return f"{text}={_literal(parameter.default)}"
+
+
+def _literal(value: values.Value) -> str:
+    if isinstance(value, values.DMLList):
+        return f"[{', '.join(map(_literal, value))}]" if len(value) else "list()"
+    return '"{}"'.format(value.replace("\n", "\\n")) if isinstance(value, str) else scalar_text(value)
 
 
 def signature_text(signature: Signature) -> str:
@@ -83,12 +87,11 @@ def library_comment(modules: Modules, function: FunctionName) -> str:
     """The comment that follows the licence at the top of a library file, less its example for SystemDS's Python API."""
     text = modules.files.read(function.file) or ""
     opening = re.match(r"(\s*#.*\n)*", text)
-    blocks = re.split(r"\n\s*\n", opening[0] if opening else "")
-    comment = "\n\n".join(block for block in blocks if "Licensed to the Apache" not in block)
-    comment = textwrap.dedent(re.sub(r"^[ \t]*#+", "", comment, flags=re.M))
-    comment = re.sub(r"^\s*-{4,}\s*\n(?=OUTPUT)", "\n", comment, flags=re.M)
-    comment = re.sub(r"^\.\. code-block:: python\n([ \t].*\n|\n)*|^\s*-{4,}\s*\n", "", comment + "\n", flags=re.M)
-    return comment.strip()
+    comment = (opening[0] if opening else "").rpartition("under the License.")[2]
+    lines = [line.strip().lstrip("#") for line in comment.splitlines()]
+    comment = textwrap.dedent("\n".join("" if re.fullmatch(r"\s*-{4,}", line) else line for line in lines))
+    comment = re.sub(r"^\.\. code-block:: python\n([ \t].*\n|\n)*", "", comment + "\n", flags=re.M)
+    return re.sub(r"\n{3,}", "\n\n", re.sub(r"PUT:\n+", "PUT:\n", comment)).strip()
 
 
 def help_text(name: str) -> str:

@@ -73,10 +73,9 @@ def _split(text: str, name: str) -> tuple[nodes.Script, int]:
             except DMLError as other:
                 furthest = max(furthest, other, key=lambda e: (e.line, e.column))
         raise furthest from None
-    last = script.statements[-1] if script.statements else None
+    last = max((*script.statements, *script.functions, *script.imports), key=lambda part: part.at.start, default=None)
     if isinstance(last, nodes.Assignment) and not last.targets:
-        if all(part.at.start < last.at.start for part in (*script.functions, *script.imports)):
-            return script._replace(statements=script.statements[:-1]), last.at.start
+        return script._replace(statements=script.statements[:-1]), last.at.start
     return script, len(text)
 
 
