@@ -61,6 +61,14 @@ def _threaded(runner):
     return runner.run(threads=3) if is_large or "parfor" in runner.sample.text else None
 
 
+def _sequential(runner):
+    """A parfor draws its seeds in another way than a for does, and may be refused."""
+    sample = runner.sample
+    if "parfor" not in sample.text or "floor(rand" in sample.text or "not independent" in str(runner.run().error):
+        return None
+    return Runner(sample._replace(lines=(sample.text.replace("parfor", "for"),)), optimized=False).run()
+
+
 # Each is compared with the optimized program on dense storage, one thread and no generated kernels.
 CONFIGURATIONS = {
     "unoptimized": Configuration(_unoptimized, TOLERANCE, _REORDERING),
@@ -68,8 +76,9 @@ CONFIGURATIONS = {
     "compiled": Configuration(_compiled, 0, _LAYOUT),
     "sparse": Configuration(_sparse, TOLERANCE, _STORAGE),
     "threaded": Configuration(_threaded),
+    "sequential": Configuration(_sequential, TOLERANCE, _REORDERING),
 }
-QUICK = ("unoptimized", "interpreted", "sparse", "threaded")
+QUICK = ("unoptimized", "interpreted", "sparse", "threaded", "sequential")
 
 
 def same_value(a, b, tolerance):

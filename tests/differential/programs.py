@@ -13,10 +13,13 @@ from pydml.runtime.numerals import scalar_text
 LARGE_SIZES = [(400, 90), (200, 170), (330, 8), (7, 400), (64, 64), (260, 130), (1030, 10)]
 TYPES = {"x": "double", "i": "int", "b": "boolean", "t": "string"}
 
-# L is a list of m x n matrices. G and H have n columns, J and K have m rows, and they grow.
+# L and M are lists of m x n matrices. G and H have n columns, J and K have m rows, and they grow.
 # R is one row. V is now a scalar and now a matrix.
 EXTRAS = {
-    "L": ["L = list(<mn>, <=mn>)", "L = append(L, <=mn>)", "L[1] = list(<=mn>)", "A = as.matrix(L[1])", "~L[2] = <mn>"],
+    "LM": [
+        *["L = list(<mn>, <=mn>)", "L = append(L, <=mn>)", "L[1] = list(<=mn>)", "A = as.matrix(L[1])"],
+        *["~L[2] = <mn>", "M = L", "L = M", "M = append(L, <=mn>)", "M[1] = L[2]", "M = L[1:2]"],
+    ],
     "GH": ["G = rbind(G, <1n>)", "G = rbind(G, <=mn>)", "H = G", "G = H", "H = rbind(G, <1n>)", "G[1, <@n>] = <x>"],
     "JK": ["J = cbind(J, <m1>)", "K = J", "K = cbind(K, <m1>)", "J[<@m>, 1] = <x>", "A = A + rowSums(K)", "J = J * 2"],
     "R": ["R = A[<@m>, ]", "R = B[<@m>, ]", "A[<@m>, ] = R", "R[1, <@n>] = <x>", "R = R + A[<@m>, ]", "A = A - R"],
@@ -54,7 +57,7 @@ class Sample(NamedTuple):
         shown = [
             f"print(toString({name}, decimal=9))" if name in SHAPES or name in "GHJKR" else f"print({name})"
             for name in self.outputs
-            if name != "L"
+            if name not in "LM"
         ]
         return "\n".join([*made, *self.lines, *shown, ""])
 
@@ -102,7 +105,7 @@ class _Writer(Expressions):
             return {"x": number / 2, "i": number, "e": number, "b": number > 0, "t": "s"}[SCALARS[name]]
         if name == "V":
             return 2
-        if name == "L":
+        if name in "LM":
             return DMLList(self._value("A", cells) for _ in range(2))
         shape = [self.sizes[side] for side in SHAPES.get(name, "1n" if name in "GHR" else "m1")]
         X = cells.integers(-4, 7, shape) / 2 if cells.random() < 0.8 else cells.normal(size=shape)
@@ -190,7 +193,8 @@ class _Writer(Expressions):
         ranges = [*[f"1:{last}"] * 3, f"{last}:1", f"seq(1, {last}, 2)", f"~seq(2, {last}, 1)", f"~seq(1, {last}, 0.5)"]
         if outer := [other for other, along in self.counters.items() if along == side]:
             ranges += [f"1:{outer[0]}", f"~seq({outer[0]} + 1, {last}, 1)"]
-        lines = self._under(f"for ({name} in {self.pick(ranges)})", counters=counters)
+        keyword = "parfor" if not self.portable and self.chance(0.08) else "for"  # it may well be refused
+        lines = self._under(f"{keyword} ({name} in {self.pick(ranges)})", counters=counters)
         return lines + [f"print({name})"] * (not self.portable and self.chance(0.05))
 
     def _scalar_loop(self):
