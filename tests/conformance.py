@@ -5,9 +5,12 @@ import math
 import re
 import shlex
 import shutil
+import sys
+import tempfile
 from contextlib import chdir, redirect_stderr, redirect_stdout
 from pathlib import Path
 
+import pydml
 from pydml.cli import main
 
 CASES = Path(__file__).parent / "cases"
@@ -62,3 +65,10 @@ def check_case(case, scratch, *options):
         assert status == 0, errors
         expected = case.with_suffix(".out").read_text("utf-8")
         assert_same_output(expected, printed, float(header(case, "tolerance") or 1e-9))
+
+
+if __name__ == "__main__":  # for an installation that has no pytest
+    for path in sys.argv[1:]:
+        with tempfile.TemporaryDirectory() as folder:
+            check_case(Path(path).resolve(), Path(folder))
+    print(f"{len(sys.argv) - 1} cases passed on {Path(pydml.__file__).parent}")

@@ -86,6 +86,8 @@ def _factors(node: Expr) -> list[Expr]:
 
 @rule
 def chain_of_products(node: Call) -> Expr | None:
+    if _is_product(node) and untransposed(node.args[0])[1]:
+        return None  # t(X) %*% (A %*% B) was bracketed on purpose, and a chain would form a sparse t(X)
     if _is_product(node) and len(factors := [*_factors(node.args[0]), *_factors(node.args[1])]) > 2:
         return call(products.chain, *factors, at=node.at)
     return None

@@ -1,0 +1,66 @@
+"""Compiled kernels give the bits that NumPy and Python do."""
+
+import numpy as np
+import pytest
+
+import pydml
+from pydml.execution import regions
+from pydml.numerics import elementary
+from pydml.runtime import kernels
+
+
+@pytest.fixture
+def both_ways(monkeypatch):
+    def run(text, **inputs):
+        with monkeypatch.context() as patch:
+            patch.setattr(kernels.Policy, "eager", True)
+            used, plain_run = [], regions._Plan.run
+            patch.setattr(regions._Plan, "run", lambda *args: used.append(1) or plain_run(*args))
+            compiled = pydml.run(text=text, inputs=inputs, outputs=["s"])["s"]
+        assert used
+        return compiled, pydml.run(text=text, inputs=inputs, outputs=["s"], optimize=False)["s"]
+
+    return run
+
+
+@pytest.mark.parametrize("shape", [(3000, 1), (700, 7), (301, 150), (3, 5000)])
+def test_sums_follow_one_order(both_ways, shape):
+    X = np.random.default_rng(1).normal(size=shape)
+    compiled, plain = both_ways("Y = X * 1.1; s = list(sum(Y), rowSums(Y), colSums(Y), max(Y), colMins(Y))", X=X)
+    for a, b in zip(compiled, plain, strict=True):
+        np.testing.assert_array_equal(a, b)
+
+
+@pytest.mark.parametrize("shape", [(900, 10), (200, 200)])
+def test_softmax(both_ways, shape):
+    X = np.random.default_rng(2).normal(size=shape)
+    np.testing.assert_array_equal(*both_ways("E = exp(X - rowMaxs(X)); s = E / rowSums(E)", X=X))
+
+
+@pytest.mark.parametrize(("name", "units"), [("exp", 1), ("log", 1), ("tanh", 3)])
+def test_elementary_functions_are_accurate(name, units):
+    rng = np.random.default_rng(3)
+    edges = [0.0, 1.0, -1.0, np.inf, -np.inf, np.nan, 5e-324, 1e-310, 1.7e308, 709.7, 709.9, -745.0, -746.0, 19.0, 1e-9]
+    x = np.concatenate(
+        [edges, rng.normal(size=50_000) * 3, rng.uniform(-750, 750, 50_000), np.exp(rng.uniform(-700, 700, 50_000))]
+    )
+    with np.errstate(all="ignore"):
+        ours, exact = getattr(elementary, name)(x), getattr(np, name)(x.astype(np.longdouble)).astype(float)
+    finite = np.isfinite(exact)
+    np.testing.assert_array_equal(ours[~finite], exact[~finite])
+    assert (abs(ours[finite] - exact[finite]) <= units * np.spacing(abs(exact[finite]))).all()
+
+
+@pytest.mark.parametrize(
+    ("loop", "line", "words"),
+    [
+        ("s = s + as.scalar(X[i, 1])", 3, "row 4 is outside a 3 x 1 matrix"),
+        ("s = (s + 1) * 1000000", 3, "overflow"),
+        ("X[1, i] = 2", 3, "column 2 is outside"),
+    ],
+)
+def test_a_compiled_loop_fails_as_python_does(monkeypatch, loop, line, words):
+    monkeypatch.setattr(kernels.Policy, "eager", True)
+    with pytest.raises(pydml.DMLError, match=words) as caught:
+        pydml.run(text=f"s = 0\nfor (i in 1:9)\n  {loop}", inputs={"X": np.ones(3)}, outputs=["s", "X"])
+    assert caught.value.line == line
