@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import threading
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, TypeVar
@@ -25,11 +25,11 @@ T = TypeVar("T")
 
 MOST_PROGRAMS_KEPT = 64
 
-_kept: dict[Hashable, tuple[Program, Any]] = {}
+_kept: dict[tuple[object, ...], tuple[Program, Any]] = {}
 _keeping = threading.Lock()
 
 
-def _reused(key: Hashable, build: Callable[[], tuple[Program, T]]) -> T:
+def _reused(key: tuple[object, ...], build: Callable[[], tuple[Program, T]]) -> T:
     """What `build` gave last time, unless a file or the search path has changed since."""
     key = key, os.environ.get("PYDML_PATH"), os.environ.get("SYSTEMDS_ROOT")
     entry = _kept.get(key)
@@ -39,7 +39,7 @@ def _reused(key: Hashable, build: Callable[[], tuple[Program, T]]) -> T:
             _kept[key] = entry
             if len(_kept) > MOST_PROGRAMS_KEPT:
                 del _kept[next(iter(_kept))]
-    return entry[1]  # type: ignore[no-any-return]
+    return entry[1]
 
 
 @contextmanager

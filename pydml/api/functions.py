@@ -39,7 +39,7 @@ class _Caller:
         self._signature = found.function.signature
         self._by_name = {p.name: p for p in self._signature.parameters}
         names = [_python_name(result.name) or f"result{n}" for n, result in enumerate(self._signature.results, 1)]
-        self.results: Any = namedtuple("Results", names, rename=True) if len(names) > 1 else None  # type: ignore[misc]
+        self.results: Any = namedtuple("Results", names, rename=True) if len(names) > 1 else None
 
     def call(self, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         placement = self._placement.given((*args, *kwargs.values()))

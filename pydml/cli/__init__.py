@@ -72,4 +72,4 @@ def _dispatch(words: list[str]) -> int:
         hint = did_you_mean(words[0], _COMMANDS)
         raise UsageError(f"{words[0]} is neither a command nor a file" + (f"; {hint}" if hint else ""))
     command, rest = (words[0], words[1:]) if words[0] in _COMMANDS else ("run", words)
-    return import_module(f"pydml.cli.{command}").main(rest)  # type: ignore[no-any-return]
+    return import_module(f"pydml.cli.{command}").main(rest)

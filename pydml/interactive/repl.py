@@ -7,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from itertools import islice
 
 from pydml import __version__
@@ -109,14 +110,13 @@ class Repl:
 
     @contextmanager
     def _line_editing(self) -> Iterator[None]:
-        readline = None
         if self._at_terminal:
             print(f"pydml {__version__}. Type help for help, and Ctrl-D to leave.", file=sys.stderr)
-            with suppress(ImportError):  # Windows has none
-                import readline
-        if readline is None:
+        if not self._at_terminal or find_spec("readline") is None:  # Windows has none
             yield
             return
+        import readline
+
         readline.set_completer(self._complete)
         readline.set_completer_delims(" \t\n()[]{},;=+-*/%^<>!&|\"'$")
         readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")
