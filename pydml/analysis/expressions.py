@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 from typing import Any, TypeVar
 
 from pydml.analysis import suggestions
@@ -191,9 +192,7 @@ class ExpressionLowering:
         if len(args) != 3 or any(argument.name for argument in node.arguments):
             return None
         test, result = self.spill(self.expression(args[0]), node.at), self.fresh()
-        (before_yes, yes), (before_no, no) = [
-            self.collect(lambda side=side: self.expression(side)) for side in args[1:]
-        ]  # type: ignore[misc]
+        (before_yes, yes), (before_no, no) = [self.collect(partial(self.expression, side)) for side in args[1:]]
         if not (before_yes or before_no or isinstance(yes, ir.Call) or isinstance(no, ir.Call)):
             return call(choices.ifelse, test, yes, no, at=node.at)
         sides = (*before_yes, ir.Assign((result,), yes, node.at)), (*before_no, ir.Assign((result,), no, node.at))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import partial
 
 from pydml.analysis.expressions import ExpressionLowering, conformed, errors_at
 from pydml.builtins import control, indexing, operators
@@ -94,7 +95,7 @@ class Lowering(ExpressionLowering):
                     self._branch(statement)
                 case nodes.While():
                     self.visible.update(_assigned(statement.body))
-                    setup, test = self.collect(lambda test=statement.test: self._condition(test))  # type: ignore[misc]
+                    setup, test = self.collect(partial(self._condition, statement.test))
                     self.statements.append(ir.While(setup, test, self.block(statement.body), statement.at))
                 case nodes.For():
                     self._loop(statement)
@@ -129,10 +130,10 @@ class Lowering(ExpressionLowering):
         self.visible.update(_assigned((node,)))
 
     def _assign(self, node: nodes.Assignment) -> None:
-        if isinstance(node.value, nodes.Call):
-            if len(node.targets) == 1 and self._gives_nothing(node.value):  # older scripts write: unused = f(x)
+        if isinstance(source := node.value, nodes.Call):
+            if len(node.targets) == 1 and self._gives_nothing(source):  # older scripts write: unused = f(x)
                 node = node._replace(targets=())
-            values = self.call(node.value, len(node.targets))
+            values = self.call(source, len(node.targets))
         else:
             values = [self.expression(node.value)]
         for target, value in zip(node.targets, values, strict=True):

@@ -36,7 +36,7 @@ def sum_of(X: Matrix | float, /) -> float:
     dml> print(sum(seq(1, 4)))
     10.0
     """
-    return X if isinstance(X, float) else total(X)  # type: ignore[no-any-return]
+    return X if isinstance(X, float) else total(X)
 
 
 @_aggregate(combine=np.add, axis=Axis.ALL, averages=True)
@@ -51,7 +51,7 @@ def mean(X: Matrix | float, W: Matrix | None = None, /) -> float:
     if isinstance(X, float):
         return X
     if W is None:
-        return average(X)  # type: ignore[no-any-return]
+        return average(X)
     from pydml.builtins.statistics import weighted_mean
 
     return weighted_mean(X, W)

@@ -23,7 +23,6 @@ from pydml.runtime.values import (
     Value,
     describe,
     is_matrix,
-    is_scalar,
     kind_of,
 )
 
@@ -101,7 +100,7 @@ def ifelse(test: Scalar | Matrix, yes: Value, no: Value, /) -> Value:
     dml> print(ifelse(2 > 1, "yes", "no"))
     yes
     """
-    if not is_scalar(test):
+    if not isinstance(test, float | int | str):
         return select_cells(test, yes, no)
     chosen, other = (yes, no) if to_boolean(test) else (no, yes)
     return select_cells(1.0, chosen, other) if kind_of(chosen) & NUMBER and is_matrix(other) else chosen

@@ -20,7 +20,7 @@ MOST_CELLS_KEPT = 1 << 24
 class Columns:
     def __init__(self, X: Matrix) -> None:
         self.shape = X.shape
-        self._X = X
+        self._X: Any = X
         self._panels: dict[int, Any] = {}
         self._by_columns: Any = None
         self._requests = 0

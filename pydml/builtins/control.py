@@ -87,7 +87,7 @@ def condition(value: Value, /) -> bool:
     if not is_scalar(value) and value.shape != (1, 1):
         hint = "reduce it to one value first, as in sum(X) > 0" if is_matrix(value) else None
         raise DMLError(f"a condition must be a scalar, not {describe(value)}", hint=hint)
-    return casts.conform(value, BOOLEAN, "a condition")  # type: ignore[no-any-return]
+    return casts.conform(value, BOOLEAN, "a condition")
 
 
 @builtin(effect=Effect.NONE)

@@ -39,7 +39,7 @@ def as_scalar(X: Value, /) -> Scalar:
     a
     """
     if is_scalar(X):
-        return X  # type: ignore[no-any-return]
+        return X
     if X.shape != (1, 1):
         raise DMLError(f"as.scalar needs exactly one value, not {describe(X)}")
     if type(X) is DMLList:

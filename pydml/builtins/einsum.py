@@ -14,7 +14,7 @@ from pydml.builtins.reorganize import transpose
 from pydml.runtime import matrices, memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import is_dense
-from pydml.runtime.values import Matrix, describe
+from pydml.runtime.values import Matrix, Sparse, describe
 
 LEAST_STEPS_TO_PLAN = 1 << 15
 MOST_OPERANDS = 31
@@ -73,13 +73,15 @@ def _as_product(terms: list[Term], output: str) -> Matrix | None:
 
 def _at_stored_cells(terms: list[Term], output: str, sizes: dict[str, int], rows: int, cols: int) -> Matrix:
     """Replaces the two indexes of one sparse operand by a single one that runs over its stored cells."""
+    S: Sparse
     pair, S = terms.pop(next(at for at, (_, X) in enumerate(terms) if not is_dense(X)))
     first, second = pair[0], pair[1]
     row_at = matrices.stored_rows(S)
     kept = row_at == S.indices if first == second else slice(None)
     positions, values = {first: row_at[kept], second: S.indices[kept]}, S.data[kept]
     cell = next(letter for letter in ascii_letters if letter not in sizes)
-    inputs, arrays = [cell], [values]
+    inputs = [cell]
+    arrays: list[Dense] = [values]
     for indexes, X in terms:
         if set(indexes) <= set(positions):
             inputs.append(cell)

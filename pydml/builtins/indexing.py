@@ -35,7 +35,7 @@ def _position(subscript: Value, X: Value, unit: str) -> int:
     if type(subscript) is float and subscript != subscript:
         raise DMLError(f"the {unit} index is NaN")
     try:
-        return conform(subscript, INT, f"a {unit} index")  # type: ignore[no-any-return]
+        return conform(subscript, INT, f"a {unit} index")
     except DMLError as error:
         if kind_of(subscript) == MATRIX:
             error.hint = 'to pick rows by a 0/1 vector, use removeEmpty(target=X, margin="rows", select=v)'
@@ -106,7 +106,7 @@ def cell(X: Matrix, row: Value, col: Value, /) -> float:
             return X.item(row - 1, col - 1) + 0.0
         except IndexError:
             pass
-    return index(X, row, None, col, None).item() + 0.0  # type: ignore[no-any-return]
+    return index(X, row, None, col, None).item() + 0.0
 
 
 @builtin(effect=Effect.NONE, returns=_same_container)
@@ -148,7 +148,7 @@ def update(
         raise DMLError(f"cannot put {describe(value)} in a {shape[0]} x {shape[1]} part of {describe(X)}", hint=hint)
     if not is_dense(X):
         filled = shape[0] * shape[1] if isinstance(value, float) or is_dense(value) else value.nnz
-        if suits_sparse(*X.shape, filled):
+        if suits_sparse(X.shape[0], X.shape[1], filled):
             from pydml.numerics.sparse_edits import write_block
 
             return write_block(X, owned, rows, cols, value)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, Any
 
 from pydml.builtins.registry import Effect, builtin
 from pydml.runtime import matrices, memory
@@ -47,8 +48,6 @@ def plan_rand(
     rows: int, cols: int, low: float, high: float, sparsity: float, pdf: str, seed: int, mean: float
 ) -> RandomMatrix:
     """Checks the arguments of rand() and settles its seed, so that parts of the matrix can be generated apart."""
-    from pydml.numerics.random.blocks import RandomMatrix
-
     matrices.require_size(rows, cols)
     if max(rows, cols) > LONGEST_SIDE:
         raise DMLError(f"rand cannot make a {rows} x {cols} matrix: the most rows or columns is {LONGEST_SIDE}")
@@ -59,13 +58,21 @@ def plan_rand(
         )
     seeded = seed != NO_SEED
     distribution = _distribution(pdf, low, high, mean, seeded)
-    return RandomMatrix(rows, cols, distribution, sparsity, seed if seeded else _new_seed(), seeded)
+    return _blocks().RandomMatrix(rows, cols, distribution, sparsity, seed if seeded else _new_seed(), seeded)
+
+
+@cache
+def _blocks() -> Any:
+    from pydml.numerics.random import blocks
+
+    return blocks
 
 
 def _new_seed() -> int:
     return current_session().next_seed()
 
 
+@lru_cache(maxsize=64)
 def _distribution(pdf: str, low: float, high: float, mean: float, seeded: bool) -> Distribution:
     match pdf.lower():
         case "uniform":

@@ -55,7 +55,7 @@ def table(
 
 
 def _table(A: Matrix | float, B: Matrix | float, W: Matrix | float, shape: tuple[int, int] | None) -> Matrix:
-    given = [operand for operand in (A, B, W) if type(operand) is not float]
+    given = [operand for operand in (A, B, W) if not isinstance(operand, float | int)]
     for other in given[1:]:
         if other.shape != given[0].shape and not (1 in other.shape and other.shape[::-1] == given[0].shape):
             raise DMLError(f"table needs arguments of one shape, not {describe(given[0])} and {describe(other)}")

@@ -65,7 +65,7 @@ def on_large_stack(work: Callable[[], T]) -> T:
         thread.join()
     if outcome[1]:
         raise outcome[1]
-    return outcome[0]  # type: ignore[no-any-return]
+    return outcome[0]
 
 
 def _checked(frontend: Frontend, request: Request) -> Function:
@@ -90,7 +90,7 @@ def compile_unit(modules: Modules, request: Request, arguments: Mapping[str, Sca
         function = finish(optimize(function, frontend) if optimized else function, optimized)
         writer = FunctionWriter()
         code = compile(writer.function(function), "<dml>", "exec")
-        links = {name: tuple(link) for link, name in writer.links.items()}
+        links = {name: (link.sort, link.detail) for link, name in writer.links.items()}
         return Unit(code, links, tuple(map(_site, writer.sites)), modules.files.consulted.copy(), watched.seen)
 
     return on_large_stack(work)

@@ -21,7 +21,7 @@ def _define(name: str, parameters: Iterable[str], body: list[ast.stmt]) -> ast.s
     definition: Any = ast.parse("def f(): pass").body[0]
     definition.name, definition.body = name, body
     definition.args.args = [ast.arg(parameter) for parameter in parameters]
-    return definition  # type: ignore[no-any-return]
+    return definition
 
 
 def _unpack(names: Iterable[str], value: ast.expr) -> ast.stmt:

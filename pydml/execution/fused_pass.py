@@ -53,7 +53,7 @@ class FusedPass:
         self._rows, self._cols = rows, cols = group.shape
         self._tile, self._block = reductions.tile_rows(cols), reductions.block_rows(cols)
         operands = list(dict.fromkeys(x for v in group.members for x in steps[v].operands if x not in group.members))
-        forms = {x: form_of(shapes[x], strides.get(x), group.shape) for x in operands}
+        forms: dict[int, Any] = {x: form_of(shapes[x], strides.get(x), group.shape) for x in operands}
         self.copied = [x for x, form in forms.items() if form is None]
         forms |= {x: form_of(shapes[x], None, group.shape) for x in self.copied}
         own = {v: _over_one_column(steps[v]) if cols == 1 else steps[v] for v in group.members}
@@ -69,7 +69,7 @@ class FusedPass:
             tuple(stored.items()),
             cols if cols <= WIDEST_UNROLLED else None,
             cols <= 128,
-        )  # type: ignore[arg-type]
+        )
         source = _source_of(layout)
         if rows * cols >= LEAST_CELLS_TO_OVERWRITE:
             free = [x for x in spare if forms.get(x) is Form.FULL]

@@ -179,7 +179,7 @@ class KernelSource:
                 stores.append(f"q{n}[j] = v{n}")
         for value in members:
             n, step = self._ids[value], self._steps[value]
-            operand = f"v{self._ids[step.operands[0]]}"
+            cell = f"v{self._ids[step.operands[0]]}"
             if not step.axis:
                 body.append(self._formula(value))
                 if value in self._stored or value in self._buffers:
@@ -190,11 +190,11 @@ class KernelSource:
                 lines.add(f"q{n} = advance(out{n}, r // block * cols)")
                 stores.append(
                     f"q{n}[j] = "
-                    + (f"q{n}[j] + {operand}" if step.formula == "add" else f"{step.formula}(q{n}[j], {operand})")
+                    + (f"q{n}[j] + {cell}" if step.formula == "add" else f"{step.formula}(q{n}[j], {cell})")
                 )
             elif step.formula != "add":
                 lines.add(*[f"v{n} = {_IDENTITIES[step.formula]}"] * (step.axis == "rows"))
-                body.append(f"v{n} = {step.formula}(v{n}, {operand})")
+                body.append(f"v{n} = {step.formula}(v{n}, {cell})")
         if body or stores:
             with lines.under(f"for j in range({width}):"):
                 lines.add(*loads, *body, *stores)

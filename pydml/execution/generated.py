@@ -52,7 +52,7 @@ def native_code(source: str, signature: Signature) -> NativeCode:
     def function() -> FunctionType:
         names = dict(_VOCABULARY)
         exec(source, names)
-        return names["generated"]  # type: ignore[return-value]
+        return names["generated"]
 
     return NativeCode(
         function, signature, lambda: (source, fingerprint(elementary.exp), fingerprint(reductions.pairwise_sum))

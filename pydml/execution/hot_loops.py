@@ -59,18 +59,20 @@ class HotLoop:
     ) -> list[Value] | None:
         """Runs what is left of the loop, from the iteration `current` on, and gives its outputs; or else declines."""
         if type(values) is not range:
-            return self._decline()
+            self._decline()
+            return None
         turns = (values[-1] - current) // values.step + 1 if values else LEAST_TURNS
         if self._compiled and turns < LEAST_TURNS and self._is_innermost and not Policy.eager:
             return None
         given = dict(zip(self._inputs, inputs, strict=True))
         variant = self._variant(given)
         if variant is None or not variant[1].pays(self._spent - self._charged):
-            return self._decline()
+            self._decline()
+            return None
         self._compiled = True
         for name, is_owned in zip(self._updated, owned, strict=True):
             given[name] = given[name] if is_owned else private_copy(given[name])
-        return self._run(*variant, given, (current, values.step, turns))
+        return self._run(variant[0], variant[1], given, (current, values.step, turns))
 
     def _decline(self) -> None:
         self._compiled = False

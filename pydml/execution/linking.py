@@ -68,4 +68,4 @@ def link(
     exec(unit.code, names, defined)
     compiled = defined.popitem()[1]
     compiled.calls_others = any(sort in ("function", "scope") for sort, _ in unit.links.values())
-    return compiled  # type: ignore[no-any-return]
+    return compiled

@@ -159,7 +159,8 @@ class LoopSource:
                         lines.add("break")
                     self._block(body)
             case ("resume", variable, body):
-                self._count(variable, *[self._named(f"ints[{self.extra_slot + offset}]") for offset in range(3)], body)
+                first, step, turns = (f"ints[{self.extra_slot + offset}]" for offset in range(3))
+                self._count(variable, first, self._named(step), turns, body)
             case ("for", site, variable, bounds, body):
                 self._count(variable, *self._range(site, [self._expression(bound) for bound in bounds]), body)
 

@@ -17,7 +17,7 @@ class InternalError(DMLError):
 
 def site_of(frame: FrameType, line: int | None = None) -> Site | None:
     sites = frame.f_globals.get(SITES)
-    return sites and sites[(line or frame.f_lineno or 1) - 1]  # type: ignore[no-any-return]
+    return sites and sites[(line or frame.f_lineno or 1) - 1]
 
 
 def located(failure: Exception) -> DMLError:

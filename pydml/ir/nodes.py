@@ -81,7 +81,7 @@ def result_kind(op: Any, args: Any) -> Kind:
 
     if op is conform:
         kind, wanted = args[0].kind & ~UNDEFINED, args[1].value
-        return kind if kind and not kind & ~wanted else wanted  # type: ignore[no-any-return]
+        return kind if kind and not kind & ~wanted else wanted
     record = record_of(op)
     if record.returns:
         return record.returns(*[arg.kind & ~UNDEFINED or ANY for arg in args]) or ANY

@@ -142,4 +142,4 @@ class Files:
                 listing = "\n".join(n for n in self._archive(archive).namelist() if n.endswith(".dml")).encode()
                 cache.store(key, listing)
             self._archives[key] = listing.decode().split("\n")
-        return self._archives[key]  # type: ignore[no-any-return]
+        return self._archives[key]

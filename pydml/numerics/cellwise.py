@@ -47,7 +47,7 @@ def result_shape(name: str, *operands: Any) -> Shape:
             left = f"a {shape[0]} x {shape[1]} matrix"
             raise DMLError(f"cannot apply {name} cell by cell to {left} and {describe(other)}", hint=hint)
         shape = combined
-    return shape  # type: ignore[no-any-return]
+    return shape
 
 
 def map_dense(function: OnArrays, shape: Shape, *operands: Dense | float) -> Dense:
@@ -127,7 +127,7 @@ def gather(pattern: Sparse, X: Matrix | float) -> Dense | float:
         cells = X.data
     else:
         cells = X[stored_rows(pattern), pattern.indices] if pattern.nnz else np.empty(0)
-    return cells.reshape(-1, 1)  # type: ignore[no-any-return]
+    return cells.reshape(-1, 1)
 
 
 def scatter(pattern: Sparse, cells: Dense) -> Matrix:
@@ -136,7 +136,7 @@ def scatter(pattern: Sparse, cells: Dense) -> Matrix:
     if 2 * np.count_nonzero(cells != 0) < len(cells):  # a few stored zeros are cheaper than a pattern of its own
         result = result.copy()
         result.eliminate_zeros()
-    return result if suits_sparse(*result.shape, result.nnz) else dense(result)
+    return result if suits_sparse(result.shape[0], result.shape[1], result.nnz) else dense(result)
 
 
 def _map_pattern(function: OnArrays, pattern: Sparse, operands: tuple[Matrix | float, ...]) -> Matrix:

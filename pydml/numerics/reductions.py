@@ -64,7 +64,7 @@ def reduce_rows(combine: np.ufunc, X: Matrix) -> Dense:
     if type(X) is not np.ndarray:
         return _reduce_stored_rows(combine, X)
     if X.size < _LEAST_CELLS_TO_SPLIT:
-        return combine.reduce(contiguous(X), 1, None, None, True, IDENTITIES[combine])  # type: ignore[no-any-return]
+        return combine.reduce(contiguous(X), 1, keepdims=True, initial=IDENTITIES[combine])
     return _partials(combine, X, 1, (1, 2)).reshape(-1, 1)
 
 
@@ -75,7 +75,7 @@ def reduce_columns(combine: np.ufunc, X: Matrix) -> Dense:
         return _reduce_stored_columns(combine, X)
     height = block_rows(X.shape[1])
     if len(X) <= height or not X.size:
-        return combine.reduce(contiguous(X), 0, None, None, True, IDENTITIES[combine])  # type: ignore[no-any-return]
+        return combine.reduce(contiguous(X), 0, keepdims=True, initial=IDENTITIES[combine])
     return reduce_columns(combine, _partials(combine, X, height, 1))
 
 
@@ -111,7 +111,7 @@ def _reduce_stored_rows(combine: np.ufunc, X: Sparse) -> Dense:
 
 def _reduce_stored_columns(combine: np.ufunc, X: Sparse) -> Dense:
     if combine is np.add:
-        return (X.T @ np.ones(X.shape[0])).reshape(1, -1)  # type: ignore[no-any-return]
+        return (X.T @ np.ones(X.shape[0])).reshape(1, -1)
     stored = np.full(X.shape[1], IDENTITIES[combine])
     combine.at(stored, X.indices, X.data)
     return _with_missing_zeros(combine, stored, np.bincount(X.indices, minlength=X.shape[1]), X.shape[0]).reshape(1, -1)

@@ -17,7 +17,7 @@ _ARRAYS = ("data", "indices", "indptr")
 _merging = threading.RLock()
 
 
-class EditedCSR(csr_array):  # type: ignore[misc]
+class EditedCSR(csr_array):
     """A CSR array that notes small writes, and merges them in when anything next asks for its arrays.
 
     The arrays themselves are never changed, so other matrices may share them.
@@ -25,7 +25,7 @@ class EditedCSR(csr_array):  # type: ignore[misc]
 
     def write_cell(self, row: int, col: int, value: float) -> None:
         if "edits" not in vars(self):
-            self.unedited = csr(tuple(vars(self).pop(name) for name in _ARRAYS), shape=self.shape)
+            self.unedited = csr(tuple(self.__dict__.pop(name) for name in _ARRAYS), shape=self.shape)
             self.edits: dict[tuple[int, int], float] = {}
         self.edits[row, col] = value
 
@@ -42,7 +42,7 @@ class EditedCSR(csr_array):  # type: ignore[misc]
                     else []
                 )
                 merged = _merged(self.unedited, np.asarray(kept, bool), rows, cols, np.array(list(self.edits.values())))
-                vars(self).update({array: getattr(merged, array) for array in _ARRAYS})
+                self.__dict__.update({array: getattr(merged, array) for array in _ARRAYS})
                 del self.edits, self.unedited
         return vars(self)[name]
 
@@ -50,7 +50,7 @@ class EditedCSR(csr_array):  # type: ignore[misc]
 def read_cell(X: Sparse, row: int, col: int) -> float:
     with _merging:
         if "edits" in vars(X):
-            return X.edits[row, col] if (row, col) in X.edits else read_cell(X.unedited, row, col)  # type: ignore[no-any-return]
+            return X.edits[row, col] if (row, col) in X.edits else read_cell(X.unedited, row, col)
     start, stop = X.indptr[row : row + 2]
     at = start + X.indices[start:stop].searchsorted(col)
     return float(X.data[at]) if at < stop and X.indices[at] == col else 0.0

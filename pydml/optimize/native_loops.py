@@ -55,7 +55,7 @@ def mark_native_loops(function: Function) -> Function:
             statement = map_live_blocks(
                 statement, after, lambda inner, live: visit(inner, live, nested or bool(native))
             )
-            result.append(replace(statement, native=native) if native else statement)  # type: ignore[call-arg]
+            result.append(replace(statement, native=native) if isinstance(statement, While | For) else statement)
         return result
 
     return function.with_body(visit(function.body, frozenset(function.results), False))

@@ -28,7 +28,7 @@ def _block(block: Block, in_loop: bool) -> list[Statement]:
     return result
 
 
-def _first_match(node: Expr, rules: list) -> Expr:  # type: ignore[type-arg]
+def _first_match(node: Expr, rules: list) -> Expr:
     for rule in rules if isinstance(node, Call) else ():
         if (replacement := rule(node)) is not None:
             return replace(replacement, label=node.label) if isinstance(replacement, Call) else replacement  # type: ignore[union-attr]

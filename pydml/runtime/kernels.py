@@ -79,7 +79,9 @@ class NativeCode:
                 cache.store(key, stored)
             if stored is not None:
                 scalars = {"int": ctypes.c_int64, "float": ctypes.c_double}
-                parameters = [scalars[p] if isinstance(p, str) else ctypes.py_object for p in self._signature]
+                parameters: list[Any] = [
+                    scalars[p] if isinstance(p, str) else ctypes.py_object for p in self._signature
+                ]
                 self.entry = ctypes.CFUNCTYPE(ctypes.c_int64, *parameters)(machine_code.link(*marshal.loads(stored)))
 
 
@@ -154,7 +156,7 @@ def _file_digest(path: str) -> str:
         return cache.digest(file.read())
 
 
-def fingerprint(function: FunctionType) -> tuple[str, ...]:
+def fingerprint(function: Any) -> tuple[str, ...]:
     """Changes whenever the source of the function, or of one that it calls, does."""
     files = {reached.__code__.co_filename for reached in functions_reached(function)}
     files.add(__file__.replace("kernels.py", "numba_bridge.py"))

@@ -11,10 +11,14 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import intrinsic, overload, register_jitable
+from numba.extending import register_jitable
 
 from pydml.runtime import intrinsics, machine_code
 from pydml.runtime.kernels import Parameter, Signature, functions_reached
+
+# Numba's stubs count the typing context among the arguments that a caller gives.
+intrinsic: Any = numba.extending.intrinsic
+overload: Any = numba.extending.overload
 
 _OPTIONS: dict[str, Any] = {"error_model": "numpy"}
 # Where NumPy's C interface keeps an array's data and shape, in words after the object's header.

@@ -32,8 +32,8 @@ class Builder(Transformer):
         self._folder = ""
 
     def _at(self, first: Any, last: Any, anchor: Any = None) -> Span:
-        start = first.start_pos if isinstance(first, Token) else first.at.start
-        stop = last.end_pos if isinstance(last, Token) else last.at.stop
+        start: Any = first.start_pos if isinstance(first, Token) else first.at.start
+        stop: Any = last.end_pos if isinstance(last, Token) else last.at.stop
         return Span(self._source, start, stop, start if anchor is None else anchor.start_pos)
 
     def start(self, parts: list[Any]) -> nodes.Script:

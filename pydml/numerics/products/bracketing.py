@@ -39,7 +39,7 @@ def _joined(left: _Plan, right: _Plan) -> _Plan:
 def multiply_chain(factors: Sequence[Matrix], multiply: Callable[[Matrix, Matrix], Matrix]) -> Matrix:
     count = len(factors)
     best = {
-        (at, at + 1): _Plan(0.0, *X.shape, 1.0 if is_dense(X) else X.size / max(1, math.prod(X.shape)), X)
+        (at, at + 1): _Plan(0.0, X.shape[0], X.shape[1], 1.0 if is_dense(X) else X.size / max(1, math.prod(X.shape)), X)
         for at, X in enumerate(factors)
     }
     for length in range(2, count + 1):

@@ -18,7 +18,7 @@ DENSITY_THAT_SKIPS_ZEROS = 0.4
 
 
 def _skips_zeros(X: Matrix) -> bool:
-    return is_dense(X) and X.shape[1] > 1 and np.count_nonzero(X) < DENSITY_THAT_SKIPS_ZEROS * X.size
+    return is_dense(X) and X.shape[1] > 1 and int(np.count_nonzero(X)) < DENSITY_THAT_SKIPS_ZEROS * X.size
 
 
 def _again_skipping_zeros(compute: Callable[[Matrix, Matrix], Matrix], A: Matrix, B: Matrix, result: Matrix) -> Matrix:

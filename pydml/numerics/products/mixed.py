@@ -20,7 +20,7 @@ PANEL_CELLS = 1 << 15
 # The kernels walk a row with `while`, because LLVM unrolls a `for`, and short rows then mispredict twice.
 
 
-def _row_times_vector(indices: Any, data: Any, at: int, end: int, v: Any) -> Any:
+def _row_times_vector(indices: Any, data: Any, at: Any, end: int, v: Any) -> Any:
     total = 0.0
     while at < end:
         total += data[at] * v[indices[at]]
@@ -78,7 +78,7 @@ def _gather_wide(indptr: Any, indices: Any, data: Any, start: int, stop: int, D:
             at += 1
 
 
-def _add_row(indices: Any, data: Any, at: int, end: int, weight: float, out: Any, stride: int) -> None:
+def _add_row(indices: Any, data: Any, at: Any, end: int, weight: float, out: Any, stride: int) -> None:
     while at < end:
         out[indices[at] * stride] += data[at] * weight
         at += 1

@@ -41,7 +41,7 @@ def suits(A: Dense, B: Dense) -> bool:
     if not A.flags.c_contiguous and A.shape[1] < 4 * A.shape[0]:  # partial sums would outweigh the work
         return False
     probed = A.ravel("K")[(_PROBES * A.size).astype(np.intp)]
-    return np.count_nonzero(probed) < MOST_DENSITY * len(probed)
+    return int(np.count_nonzero(probed)) < MOST_DENSITY * len(probed)
 
 
 def multiply(A: Dense, B: Dense) -> Dense:
