@@ -124,7 +124,8 @@ class Cluster:
             return value if dense_bytes(value.shape) > 8 else self.collect(value).copy()
         if type(value) is tuple:
             return tuple(map(self.placed, value))
-        if not is_matrix(value) or not self.is_large(value.shape) or stored_bytes(value) <= self.limits.budget:
+        is_local_matrix = is_dense(value) or hasattr(value, "indptr")
+        if not is_local_matrix or not self.is_large(value.shape) or stored_bytes(value) <= self.limits.budget:
             return value
         bounds = self.limits.bounds(value.shape[0], stored_bytes(value) / value.shape[0])
         return blocked(self.map(same, self.rows_of(value, bounds)), bounds, value.shape[1])

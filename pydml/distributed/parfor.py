@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydml import program as programs
+from pydml.builtins.control import writable
 from pydml.distributed.blocked import Blocked
 from pydml.distributed.cluster import Cluster, same
 from pydml.distributed.dispatch import stays_local
@@ -68,16 +69,14 @@ def _merge(cell: CellType, places: Any, values: Any) -> None:
     entries = list(target)
     for at, value in zip(places, values, strict=True):
         entries[at] = value
-    cell.cell_contents = DMLList(entries, target.names)
+    cell.cell_contents = DMLList(entries)
 
 
 def _run_chunk(bodies: list[_Body], session: Session, values: Sequence[Any], zeros: tuple[Value, ...]) -> Any:
     """What the iterations printed, and then their error, or else their sums and their changes to each variable."""
     body = bodies[0]
     before = pickle.loads(body.variables)
-    iterate, cells = body.linked(
-        before | {name: before[name].copy() for name in body.written if is_dense(before[name])}
-    )
+    iterate, cells = body.linked(before | {name: writable(before[name], False) for name in body.written})
     printed: list[str] = []
     session = copy.copy(session)
     session.write = printed.append
@@ -110,13 +109,13 @@ def _can_travel(cluster: Cluster, value: Value) -> bool:
 
 
 def _on_workers(cluster: Cluster, iterate: Any, written: tuple[Value, ...]) -> Callable[..., Any] | None:
-    """A function like `iterate` that has a worker do it, or None if the variables are more than a worker can take."""
+    """A function that has a worker run a chunk, or None if the variables cannot go there and back."""
     cells = dict(zip(iterate.__code__.co_freevars, iterate.__closure__ or (), strict=True))
     variables = {}
     for name, cell in cells.items():
         with suppress(ValueError):  # it has no value yet
             variables[name] = cell.cell_contents
-    mergeable = all(is_dense(value) or type(value) is DMLList for value in written)
+    mergeable = all(is_dense(value) or (type(value) is DMLList and not value.names) for value in written)
     if not mergeable or not all(_can_travel(cluster, value) for value in variables.values()):
         return None
     program, unit = iterate.__globals__[programs.ORIGIN]
@@ -132,10 +131,10 @@ def _on_workers(cluster: Cluster, iterate: Any, written: tuple[Value, ...]) -> C
     )
     (sent,) = cluster.map(same, [[body]])
 
-    def remotely(values: Sequence[Any], *zeros: Value) -> Any:
+    def remotely(chunks: Sequence[Sequence[Any]], *zeros: Value) -> Any:
         session = copy.copy(current_session())
         write, session.write = session.write, len
-        ((printed, outcome),) = cluster.ask(_run_chunk, [sent], [session], [values], [zeros])
+        ((printed, outcome),) = cluster.ask(_run_chunk, [sent], [session], chunks, [zeros])
         write(printed)
         if isinstance(outcome, DMLError):
             raise outcome
@@ -163,8 +162,11 @@ def run_parfor(
     remotely = _on_workers(cluster, iterate, written) if remote and values and not stays_local.get() else None
     if remotely is None:
         return parallel.run_parfor(lambda *args: local(iterate(*args)), values, written, local(sums), False)
+    # Each chunk is passed as one value, so that it is not cut into stretches, each with a round trip.
+    count = min(len(values), parallel.MOST_CHUNKS_WITH_SUMS if sums else parallel.MOST_CHUNKS)
+    chunks = [values[len(values) * number // count : len(values) * (number + 1) // count] for number in range(count)]
     token = active_session.set(_WideSession(current_session(), 2 * cluster.limits.threads))
     try:
-        return parallel.run_parfor(remotely, values, written, local(sums), False)
+        return parallel.run_parfor(remotely, chunks, written, local(sums), False)
     finally:
         active_session.reset(token)

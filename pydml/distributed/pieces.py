@@ -54,7 +54,7 @@ def _excerpt(path: str, start: int, stop: int) -> Text:
 
 def _csv_lines(path: str, start: int, stop: int, description: Description, first: Sheet | None) -> Matrix:
     inside = description._replace(header=False) if start else description
-    return csv_matrix._read_sheet(Sheet(_excerpt(path, start, stop), inside, first))
+    return csv_matrix.read_sheet(Sheet(_excerpt(path, start, stop), inside, first))
 
 
 def _line_starts(path: str, head_lines: int, step: int) -> list[int]:
@@ -94,7 +94,7 @@ def _row_group(path: str, number: int) -> Matrix:
     from pydml.runtime.frame import Frame
 
     with decoding(path, "a Parquet file"), pq.ParquetFile(path) as file:
-        names = [name for name in file.schema_arrow.names if not name.startswith(parquet._PANDAS_INDEX)]
+        names = [name for name in file.schema_arrow.names if not name.startswith(parquet.PANDAS_INDEX)]
         table = file.read_row_group(number, names, use_threads=False)
         table.validate(full=True)
         return casts.to_matrix(Frame([schema.from_arrow(column) for column in table.columns]))
@@ -124,11 +124,11 @@ class _Record(NamedTuple):
 def _records(path: str, block_size: int) -> Iterator[_Record]:
     """Where each block of a binary file is. Only the few bytes that say so are read."""
     head = Cursor(path, data := read_bytes(path, 1024), 0, len(data))
-    sync = sequence_file._read_header(head, binary_matrix.CLASSES)
+    sync = sequence_file.read_header(head, binary_matrix.CLASSES)
     with open(path, "rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
         file = Cursor(path, mapped, head.at, len(mapped))  # type: ignore[arg-type]
         while file.at < file.end:
-            if (size := file.number("i")) == sequence_file._SYNC_FOLLOWS:
+            if (size := file.number("i")) == sequence_file.SYNC_FOLLOWS:
                 file.skip(len(sync))
                 continue
             file.skip(4)

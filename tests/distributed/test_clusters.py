@@ -128,6 +128,16 @@ def test_remote_parfor(client):
     assert client.cluster.scheduler.n_tasks - before > 6
 
 
+def test_remote_chunks_of_several_iterations_draw_the_local_numbers(client):
+    text = """
+        R = matrix(0, 50, 1); S = matrix(0, 1, 1)
+        parfor (i in 1:50, mode=REMOTE_SPARK) { R[i, 1] = rand(rows=1, cols=1); S += as.matrix(i) }
+        print(toString(rbind(R, S), decimal=9))
+    """
+    with connect(client, "1MB") as backend:
+        assert printed_by(text, backend.hooks) == printed_by(text)
+
+
 def test_error_in_remote_parfor(client):
     lines = []
     with connect(client, "1MB") as backend, pytest.raises(pydml.DMLError, match="enough") as failure:

@@ -18,21 +18,23 @@ replace(target=X, pattern=0, replacement=5); rowIndexMax(X); rowVars(X); rowcums
 sum(X); mean(X); mean(X, abs(Y)); prod(v); max(X); min(X); var(X); sd(X); contains(target=X, pattern=0)
 rowSums(X); rowMeans(X); rowMaxs(X); colSums(X); colMeans(X); colMins(X); colProds(X); colVars(X); colSds(X)
 (X - colMeans(X)) / sum(X ^ 2); exp(X) / rowSums(exp(X)); X * mean(X - max(X)) + colSums(Y * X)
-sum(colSums(X * Y) ^ 2); rowCountDistinct(X)
+sum(colSums(X * Y) ^ 2); rowCountDistinct(X); outer(v, X, "+")
 X %*% t(Y[1, ]); t(v) %*% X; t(X) %*% X; t(X) %*% Y; X %*% t(Y); S %*% S; t(S) %*% t(S)
 S %*% S %*% X %*% t(Y) %*% v
 t(X) %*% (X %*% t(Y[1, ])); t(X) %*% (v * (X %*% t(Y[1, ]))); t(X) %*% (X %*% t(Y[1, ]) - v)
 t(X) %*% (X %*% t(S[1:7, ] %*% Y))
 trace(X %*% t(Y)); diag(X %*% t(Y)); sum(X %*% t(Y)); diag(v) %*% X; S %*% diag(v)
 S * (X %*% t(Y)); X + v %*% matrix(1, 1, 7); t(X); t(X) + t(Y); X[3:11, 2:5]; X[, 3]; X[5, ]; as.scalar(X[9, 2])
-X[2:9, ] + Y[4:11, ]; rbind(X, Y); rbind(X[1, ], Y, X[2, ]); cbind(X, v, Y); cbind(list(X, Y)); rbind(X, matrix(0, 0, 7))
+X[2:9, ] + Y[4:11, ]; rbind(X, Y); rbind(X[1, ], Y, X[2, ]); cbind(X, v, Y); cbind(list(X, Y))
+rbind(X, matrix(0, 0, 7))
 cumsum(X); cumprod(X); cummin(X); cummax(X); cumsumprod(X[, 1:2]); table(v, rev_v); table(seq(1, 12), v); table(v, 2)
 table(v, rev_v, X[, 1]); table(v, rev_v, 3, 9); table(v, rev_v, weights=0.5, odim1=6, odim2=2); table(7, v)
-table(S > 0 | 1, 2)
+table(S > 0 | 1, 2); table(v, t(rev_v))
 removeEmpty(target=X * (v > 2), margin="rows"); removeEmpty(target=X, margin="rows", select=v != 2)
 removeEmpty(target=S * t(v > 2), margin="cols"); removeEmpty(target=S, margin="cols", select=v != 2)
 removeEmpty(target=X * 0, margin="rows"); removeEmpty(target=X * 0, margin="cols", empty.return=FALSE)
-rand(rows=2500, cols=3, seed=4); rand(rows=2500, cols=9, sparsity=0.05, pdf="normal", seed=4); seq(40, 1, -3); matrix(2, 9, 4)
+rand(rows=2500, cols=3, seed=4); rand(rows=2500, cols=9, sparsity=0.05, pdf="normal", seed=4); seq(40, 1, -3)
+matrix(2, 9, 4)
 """
 STATEMENTS = [
     *(f"R = {text.strip()}" for line in EXPRESSIONS.strip().splitlines() for text in line.split(";")),
@@ -40,6 +42,7 @@ STATEMENTS = [
     "R = X; for (i in 1:12) { R = rbind(R, Y[i, ]) }",
     "R = X; parfor (i in 1:12) { R[i, ] = Y[i, ] * i }",
     "L = append(list(X), Y); R = as.matrix(L[2]) - as.matrix(L[1])",
+    "R = v; for (j in 1:7) { R = R + X[, j] * j }",
     "R = toString(X, rows=2, cols=3)",
     "P = X %*% t(Y); R = P[2:9, 3:4]",
 ]

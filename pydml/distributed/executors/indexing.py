@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import repeat
 from typing import Any
 
-from pydml.builtins import indexing
+from pydml.builtins import columns, indexing
 from pydml.distributed.blocked import Blocked, blocked
 from pydml.distributed.cluster import Cluster, cut, turned
 from pydml.distributed.dispatch import always, apply, executor, refuse
@@ -51,6 +51,19 @@ def index(cluster: Cluster, function: Any, X: Value, *subscripts: Value) -> Valu
 @executor(indexing.cell)
 def cell(cluster: Cluster, function: Any, X: Value, row: Value, col: Value) -> Value:
     return function(apply(cluster, indexing.index, X, row, None, col, None), 1, 1)
+
+
+@executor(columns.columns_of, also=always)
+def columns_of(cluster: Cluster, function: Any, X: Value) -> Value:
+    """No columns of a blocked matrix are kept, so it stands for them itself."""
+    return X if type(X) is Blocked else function(X)
+
+
+@executor(columns.column, also=always)
+def column(cluster: Cluster, function: Any, X: Value, kept: Value, col: Value) -> Value:
+    if type(kept) is columns.Columns:
+        return function(X, kept, col)
+    return apply(cluster, indexing.index, X, None, None, col, None)
 
 
 @executor(indexing.replaced, also=always)

@@ -61,6 +61,9 @@ def cellwise(cluster: Cluster, function: Any, *args: Value) -> Value:
 @executor(choices.outer, also=lambda cluster, *args: args[2] != "==" and _pairs_into_large(cluster, *args))
 def outer(cluster: Cluster, function: Any, column: Value, row: Value, operator: str) -> Value:
     """One-hot matrices of local vectors are left alone: they are sparse."""
+    if column.shape[1] == 1 and column.shape[0] == row.shape[0]:
+        choices.operation_named(operator)
+        return map_rows(cluster, function, (column, row, operator), [True, True, False], row.shape)
     return cellwise(cluster, function, column, row, operator)
 
 

@@ -22,6 +22,7 @@ INDIFFERENT = frozenset(
         control.conform,
         control.defined,
         control.exists,
+        control.only_cell,
         control.scalar,
         control.unassigned,
         control.counted,

@@ -36,12 +36,12 @@ def _shape(X: Matrix) -> tuple[int, int]:
 @executor(io.read, also=always)
 def read(cluster: Cluster, _: Any, path: str, **settings: Value) -> Value:
     """What is small, unusual or missing is left to the local reader."""
-    path = files._local(path)
+    path = files.local_path(path)
     if not os.path.exists(path) or settings.get("schema") is not None:
         return NotImplemented
     if type(marks := settings.get("naStrings")) is DMLList:
-        settings["naStrings"] = io._strings(marks, "naStrings")
-    with files._reporting("read", path):
+        settings["naStrings"] = io.strings_of(marks, "naStrings")
+    with files.reporting("read", path):
         description = with_mtd(path, describe_file(settings | {"nnz": None}))
         if description.data_type not in (None, "matrix") or description.schema:
             return NotImplemented
@@ -50,7 +50,7 @@ def read(cluster: Cluster, _: Any, path: str, **settings: Value) -> Value:
             return NotImplemented
         if description.format is None and path.lower().endswith(".tsv"):
             description = description._replace(sep=description.sep or "\t")
-        divide = _DIVIDERS.get(description.format or files._guess_format(path))
+        divide = _DIVIDERS.get(description.format or files.guess_format(path))
         found = divide(parts, description, cluster.limits) if divide else []
     if not found:
         return NotImplemented

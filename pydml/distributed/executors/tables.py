@@ -48,6 +48,9 @@ def table(cluster: Cluster, function: Any, A: Value, B: Value, *more: Value, **n
         return NotImplemented
     W = options.pop(0) if len(options) not in (0, 2) else 1.0
     given: list[Value] = [x for x in (A, B, W) if is_matrix(x)]
+    if given and 1 in (first := given[0].shape):
+        A, B, W = (turned(x) if is_matrix(x) and x.shape == first[::-1] != first else x for x in (A, B, W))
+        given = [x for x in (A, B, W) if is_matrix(x)]
     if not given or len({x.shape for x in given}) > 1:
         return refuse(function, A, B, W) if given else NotImplemented
     shape = [conform(size, INT, "a dimension of table()") for size in options[:2]]

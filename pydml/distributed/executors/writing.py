@@ -49,14 +49,14 @@ def write(cluster: Cluster, _: Any, X: Value, path: str, format: str | None = No
     given = describe_file(settings | {"format": format or ("parquet" if path.lower().endswith(".parquet") else None)})
     if type(X) is not Blocked or given.format not in FORMATS or path.endswith(".gz") or cluster.can_collect(X):
         return NotImplemented
-    path = files._local(path)
+    path = files.local_path(path)
     if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
         return NotImplemented
     bounds = cluster.stripes(X).bounds
     if given.format == "binary":
         size = given.rows_in_block or given.cols_in_block or binary_matrix.BLOCK_SIZE
         bounds = (*sorted({top - top % size for top in bounds[:-1]}), bounds[-1])
-    with files._reporting("write", path), replacing(path) as draft:
+    with files.reporting("write", path), replacing(path) as draft:
         os.mkdir(draft)
         blocks = cluster.rows_of(X, bounds)
         parts = cluster.ask(_write_part, blocks, bounds, repeat(draft), range(len(blocks)), repeat(given))
