@@ -9,7 +9,7 @@ from pydml.runtime.numerals import scalar_text
 from pydml.runtime.values import Value, describe, is_scalar
 
 
-def _strings(given: str | DMLList | None, role: str) -> str | list[str] | None:
+def strings_of(given: str | DMLList | None, role: str) -> str | list[str] | None:
     if not isinstance(given, DMLList):
         return given
     for item in given:
@@ -46,10 +46,10 @@ def read(
 
     The formats are csv, text, mm, libsvm, binary, hdf5, parquet, npy and npz.
     """
-    settings = dict(locals(), naStrings=_strings(naStrings, "naStrings"), nnz=None)  # nnz is only an estimate here
+    settings = dict(locals(), naStrings=strings_of(naStrings, "naStrings"), nnz=None)  # nnz is only an estimate here
     from pydml.formats import description, files
 
-    if isinstance(types := _strings(schema, "schema"), list):
+    if isinstance(types := strings_of(schema, "schema"), list):
         settings["schema"] = ",".join(types)
     return files.read(iofilename, description.describe_file(settings))
 

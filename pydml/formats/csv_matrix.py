@@ -26,7 +26,7 @@ LEAST_BYTES_FOR_ARROW = 1 << 18  # a smaller file is read sooner than Arrow is i
 
 def read_matrix(path: str, description: Description) -> Matrix:
     sheets, blank_lines = load_sheets(path, description)
-    parts = [_read_sheet(sheet) for sheet in sheets if sheet.width == sheets[-1].width]
+    parts = [read_sheet(sheet) for sheet in sheets if sheet.width == sheets[-1].width]
     if blanks := blank_rows(description, sum(map(len, parts)), blank_lines):
         parts.append(np.full((blanks, sheets[-1].width), _marks(description).get("", math.nan)))
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
@@ -38,7 +38,7 @@ def _marks(description: Description) -> dict[str, float]:
     return marks | dict.fromkeys((*MISSING, *(description.naStrings or ())), math.nan)
 
 
-def _read_sheet(sheet: Sheet) -> Dense:
+def read_sheet(sheet: Sheet) -> Dense:
     marks, dec = _marks(sheet.description), sheet.description.dec or "."
     if len(sheet.text.data) >= LEAST_BYTES_FOR_ARROW:
         from pydml.formats.csv_numbers import read_numbers

@@ -42,13 +42,13 @@ _UNNAMED = "null"
 
 
 def read(path: str, given: Description) -> Value:
-    with _reporting("read", path):
-        return _read(_local(path), given)
+    with reporting("read", path):
+        return _read(local_path(path), given)
 
 
 def write(value: Value, path: str, given: Description) -> None:
-    with _reporting("write", path):
-        path = _local(path)
+    with reporting("write", path):
+        path = local_path(path)
         given = given._replace(format=given.format or _NAMED_BY_EXTENSION.get(_extension(path), "text"))
         _require_format(given.format)
         if os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path)):
@@ -59,7 +59,7 @@ def write(value: Value, path: str, given: Description) -> None:
 
 
 @contextmanager
-def _reporting(verb: str, path: str) -> Iterator[None]:
+def reporting(verb: str, path: str) -> Iterator[None]:
     try:
         yield
     except OSError as failure:
@@ -70,7 +70,7 @@ def _reporting(verb: str, path: str) -> Iterator[None]:
         raise DMLError(f"cannot {verb} {path}: there is not enough memory") from None
 
 
-def _local(path: str) -> str:
+def local_path(path: str) -> str:
     path = path.removeprefix("file://").removeprefix("file:")
     if not path or "\0" in path:
         raise DMLError(f"{path!r} is not the name of a file")
@@ -105,7 +105,7 @@ def _missing(path: str) -> DMLError:
     return DMLError(f"cannot read {path}: there is no such file", hint=hint)
 
 
-def _guess_format(path: str) -> str:
+def guess_format(path: str) -> str:
     part = parts_of(path)[0]
     start = read_bytes(part, 16) if os.path.isfile(part) else b""
     signed = next((name for signature, name in _SIGNATURES.items() if start.startswith(signature)), None)
@@ -123,7 +123,7 @@ def _read(path: str, given: Description) -> Value:
         return _read_list(path, description)
     if description.format is None:
         sep = description.sep or ("\t" if _extension(path) == ".tsv" else None)
-        description = description._replace(format=_guess_format(path), sep=sep)
+        description = description._replace(format=guess_format(path), sep=sep)
     value = _handler("read", kind, description.format)(path, description)
     if description.format != "libsvm":  # whose `cols` leaves out the label
         description.require_shape(path, value.shape)

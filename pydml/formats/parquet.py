@@ -22,7 +22,7 @@ from pydml.runtime.threads import run_ranges
 from pydml.runtime.values import Matrix
 
 _METADATA_KEY = b"pydml.columns"
-_PANDAS_INDEX = "__index_level_"
+PANDAS_INDEX = "__index_level_"
 _ROWS_AT_ONCE = 4096  # so that the rows being filled stay in the cache
 
 
@@ -36,7 +36,7 @@ def _read_stored(path: str) -> Frame:
     with decoding(path, "a Parquet file with the same columns in each part"):
         table = pa.concat_tables(map(_read_part, parts_of(path)))
         table.validate(full=True)
-        table = table.select([at for at, name in enumerate(table.column_names) if not name.startswith(_PANDAS_INDEX)])
+        table = table.select([at for at, name in enumerate(table.column_names) if not name.startswith(PANDAS_INDEX)])
         noted = json.loads((table.schema.metadata or {}).get(_METADATA_KEY, "[]"))
         metadata = [ColumnMetadata(*entry) for entry in noted] if len(noted) == table.num_columns else None
         frame = Frame([schema.from_arrow(column) for column in table.columns], None, metadata)

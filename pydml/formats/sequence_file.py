@@ -13,7 +13,7 @@ from pydml.formats.targets import write_chunks
 from pydml.runtime.errors import DMLError
 
 _MAGIC = b"SEQ\x06"
-_SYNC_FOLLOWS = -1
+SYNC_FOLLOWS = -1
 _SYNC = bytes.fromhex("9c1f0b7a52e64d38a3c5716e08d2bf49")  # lets Spark find a record from any offset
 _BYTES_BETWEEN_SYNCS = 1 << 17
 
@@ -59,7 +59,7 @@ class Cursor:
             raise self.damaged("a block is longer than its content")
 
 
-def _read_header(file: Cursor, classes: Classes) -> bytes:
+def read_header(file: Cursor, classes: Classes) -> bytes:
     """Returns the file's sync mark."""
     if not file.data.startswith(_MAGIC):
         raise DMLError(f"{file.path} is not in SystemDS's binary format", hint='name its format, such as format="csv"')
@@ -78,10 +78,10 @@ def read_records(path: str, classes: Classes) -> Iterator[Cursor]:
     for part in parts_of(path):
         data = read_bytes(part)
         file = Cursor(part, data, 0, len(data))
-        sync = _read_header(file, classes)
+        sync = read_header(file, classes)
         while file.at < file.end:
             size = file.number("i")
-            if size != _SYNC_FOLLOWS:
+            if size != SYNC_FOLLOWS:
                 file.skip(4)  # the length of the key
                 yield Cursor(part, data, file.skip(size), file.at)
             elif file.take(len(sync)) != sync:
@@ -96,7 +96,7 @@ def write_records(path: str, classes: Classes, records: Iterable[list[Any]]) -> 
         unmarked = 0
         for record in records:
             if unmarked >= _BYTES_BETWEEN_SYNCS:
-                yield struct.pack(">i", _SYNC_FOLLOWS) + _SYNC
+                yield struct.pack(">i", SYNC_FOLLOWS) + _SYNC
                 unmarked = 0
             size = sum(memoryview(piece).nbytes for piece in record)
             if size >= 2**31:
