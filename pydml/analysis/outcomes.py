@@ -95,7 +95,8 @@ def _check_operand_kinds(record: Builtin, args: Sequence[Fact]) -> None:
     if all(arg.kind & (NUMBER | MATRIX) for arg in args) or any(arg.kind & (FRAME | ABSENT) for arg in args):
         return
     hint = None
-    for samples in product(*[[x for kind, x in _SAMPLES.items() if kind & arg.kind] for arg in args]):
+    choices = [[a.value] if a.is_constant else [x for kind, x in _SAMPLES.items() if kind & a.kind] for a in args]
+    for samples in product(*choices):
         try:
             record.function(*samples)
             return

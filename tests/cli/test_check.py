@@ -108,6 +108,8 @@ def test_deeply_nested_loops_are_checked_in_good_time(check):
     assert len(check(GIVEN + loops + "A = A + 1" + "}" * 30 + "\nprint(seq(1, 2) + seq(1, 3))")) == 1
 
 
-def test_programs_that_run_have_no_mistakes():
-    cases = [case for suite in ("language", "optimizer") for case in (CASES / suite).glob("*.dml")]
-    assert run_command("check", *[case for case in cases if not header(case, "error")]) == (0, "", "")
+@pytest.mark.parametrize("suite", ["language", "optimizer"])
+def test_programs_that_run_have_no_mistakes(suite, monkeypatch):
+    monkeypatch.chdir(CASES / suite)
+    cases = [case.name for case in (CASES / suite).glob("*.dml") if not header(case, "error")]
+    assert run_command("check", *cases) == (0, "", "")
