@@ -81,6 +81,7 @@ STRUCTURAL = [
     "as.matrix({list(<rc>, <x>)}[1])",
 ]
 PRODUCTS = [
+    "(-t(<kr>) %*% <kc>)",
     *["(<rk> %*% <kc>)", "(t(<kr>) %*% <kc>)", "(<rk> %*% t(<ck>))", "(<rk> %*% <kk> %*% <kc>)"],
     *["(diag(<r1>) %*% <rc>)", "(<rc> %*% diag(<c1>))", "(<rc> - <r1> %*% matrix(1, rows=1, cols=<#c>))"],
     *["(<rc> * (matrix(1, rows=<#r>, cols=1) %*% <1c>))", "(<=rc> * (<rk> %*% t(<ck>)))"],

@@ -16,3 +16,8 @@ def test_a_side_too_long_to_index(expression):
     assert status == 1
     assert errors.startswith("<script>:1:")
     assert "9223372036854775807" in errors.splitlines()[0]
+
+
+def test_classes_of_no_rows():
+    text = "E = matrix(0, rows=0, cols=2); [A, N] = rowClassMeet(E, E); print(nrow(A) + ' ' + ncol(A))"
+    assert run_command("-s", text) == (0, "0 2\n", "")

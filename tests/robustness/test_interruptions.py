@@ -63,3 +63,9 @@ def test_a_write_that_runs_out_of_room_leaves_the_old_file(tmp_path, format):
     assert status == 1, errors
     assert f"cannot write {tmp_path}/X" in errors
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_an_early_failure_stops_the_rest_of_a_parfor():
+    status, _, errors = run("-s", 'parfor (i in 1:1e12) { if (i == 50000) stop("early") }', "--threads", 2)
+    assert status == 1
+    assert "early" in errors
