@@ -46,10 +46,10 @@ def table(cluster: Cluster, function: Any, A: Value, B: Value, *more: Value, **n
     options = [x for x in (weights, *more, *dimensions) if x is not None]
     if len(options) > 4 or dimensions.count(None) == 1:
         return NotImplemented
-    W = options.pop(0) if len(options) not in (0, 2) else 1.0
+    W: Value = options.pop(0) if len(options) not in (0, 2) else 1.0
     given: list[Value] = [x for x in (A, B, W) if is_matrix(x)]
     if given and 1 in (first := given[0].shape):
-        A, B, W = (turned(x) if is_matrix(x) and x.shape == first[::-1] != first else x for x in (A, B, W))
+        A, B, W = (turned(x) if getattr(x, "shape", None) == first[::-1] != first else x for x in (A, B, W))
         given = [x for x in (A, B, W) if is_matrix(x)]
     if not given or len({x.shape for x in given}) > 1:
         return refuse(function, A, B, W) if given else NotImplemented
