@@ -212,7 +212,8 @@ class Expressions:
         if sort == "e" and not ("e" in self.scope and self.chance(0.4)):
             sort = self.draws.choice("xi")
         names = self.variables(sort) + list(self.counters) * (sort == "i")
-        if names and (sort == "e" or self.chance(0.65)):
+        # A string that is made of itself twice in a loop would soon fill the memory.
+        if names and sort != "t" and (sort == "e" or self.chance(0.65)):
             return self.draws.choice(names)
         is_extreme = self.has_extremes and sort in EXTREMES and self.chance(0.1)
         return self.draws.choice((EXTREMES if is_extreme else CONSTANTS)[sort])
