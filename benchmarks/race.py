@@ -36,8 +36,8 @@ def on_systemds(script: Path, configuration: str) -> reference.Run:
         return reference.run(script.resolve(), "-config", "config.xml", cwd=folder, heap="12g")
 
 
-def race(script: Path, runs: int) -> float:
-    names = re.findall(r"^# fastest: (\S+)", script.read_text(), re.M) or list(CONFIGURATIONS)
+def race(script: Path, runs: int, candidates: list[str]) -> float:
+    names = re.findall(r"^# fastest: (\S+)", script.read_text(), re.M) or candidates
     trials = {name: on_systemds(script, name) for name in names}
     expected = trials[names[0]].output
     best = min((name for name in names if agree(trials[name].output, expected)), key=lambda name: trials[name].seconds)
@@ -57,12 +57,13 @@ def race(script: Path, runs: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--among", type=lambda names: names.split(","), default=list(CONFIGURATIONS))
     parser.add_argument("paths", nargs="+", type=Path)
     options = parser.parse_args()
     scripts = [script for path in options.paths for script in (sorted(path.glob("*.dml")) if path.is_dir() else [path])]
     print("| Workload | SystemDS's best | Its process | Its engine | pydml, first run | pydml | Ratio | MB |")
     print("| --- | --- |" + " ---: |" * 6)
-    ratios = [race(script, options.runs) for script in scripts]
+    ratios = [race(script, options.runs, options.among) for script in scripts]
     print(f"\nGeometric mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x")
 
 

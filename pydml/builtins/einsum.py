@@ -14,7 +14,7 @@ from pydml.builtins.reorganize import transpose
 from pydml.runtime import matrices, memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import is_dense
-from pydml.runtime.values import Matrix, Sparse, describe
+from pydml.runtime.values import Dense, Matrix, Sparse, describe
 
 LEAST_STEPS_TO_PLAN = 1 << 15
 MOST_OPERANDS = 31

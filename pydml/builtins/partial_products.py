@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from pydml.builtins.indexing import extents
+from pydml.builtins.operators import multiply
 from pydml.builtins.products import matmul, product, product_shape
 from pydml.builtins.registry import Effect, builtin
 from pydml.numerics import cellwise
@@ -44,6 +45,12 @@ def gather(pattern: object, X: Matrix, /) -> Matrix:
 @builtin(effect=Effect.NONE)
 def scatter(pattern: object, cells: Matrix, /) -> Matrix:
     return cells if pattern is None else cellwise.scatter(pattern, cells)
+
+
+def masked_product(mask: Value, U: Matrix, V: Matrix) -> Matrix:
+    """mask * (U %*% V)"""
+    pattern = sampling_pattern(mask, U, V, False) if is_matrix(mask) else None
+    return scatter(pattern, multiply(gather(pattern, mask), sampled_product(pattern, U, V, False)))
 
 
 @builtin(effect=Effect.NONE, fresh=True)

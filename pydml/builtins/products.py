@@ -113,12 +113,16 @@ def normal_product(X: Matrix, V: Matrix, w: Matrix | Scalar | None = None, y: Ma
         result = _methods().in_one_pass(X, V, w, y)
         if result is not None:
             return result
-    inner = matmul(X, V)
-    if w is not None or y is not None:
-        from pydml.builtins.operators import multiply, subtract
+    if w is None:
+        inner = matmul(X, V)
+    else:
+        from pydml.builtins.partial_products import masked_product
 
-        inner = inner if w is None else multiply(w, inner)
-        inner = inner if y is None else subtract(inner, y)
+        inner = masked_product(w, X, V)
+    if y is not None:
+        from pydml.builtins.operators import subtract
+
+        inner = subtract(inner, y)
     return product(X, inner, True, False)
 
 

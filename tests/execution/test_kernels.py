@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import sparse
 
 import pydml
 from pydml.execution import regions
@@ -64,3 +65,15 @@ def test_a_compiled_loop_fails_as_python_does(monkeypatch, loop, line, words):
     with pytest.raises(pydml.DMLError, match=words) as caught:
         pydml.run(text=f"s = 0\nfor (i in 1:9)\n  {loop}", inputs={"X": np.ones(3)}, outputs=["s", "X"])
     assert caught.value.line == line
+
+
+@pytest.mark.parametrize("expression", ["t(U) %*% (W * (U %*% t(V)))", "(W * (U %*% t(V) - W)) %*% V"])
+def test_a_product_under_a_sparse_mask_is_never_formed(expression):
+    """It would take 8 TB."""
+    n, rng = 1_000_000, np.random.default_rng(4)
+    W = sparse.csr_array(([2.0, 3.0], ([0, 5], [7, n - 1])), shape=(n, n))
+    U, V = rng.random((2, n, 2))
+    s = pydml.run(text=f"s = sum({expression})", inputs={"W": W, "U": U, "V": V}, outputs=["s"])["s"]
+    cells = [(2.0, U[0], V[7]), (3.0, U[5], V[-1])]
+    terms = [w * (u @ v) * u if expression[0] == "t" else w * (u @ v - w) * v for w, u, v in cells]
+    assert s == pytest.approx(np.sum(terms))
