@@ -4,15 +4,12 @@ from __future__ import annotations
 
 import marshal
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
-
-import numpy as np
+from collections.abc import Mapping, Sequence
 
 from pydml.builtins.control import taken
 from pydml.execution.depth import deep_recursion
 from pydml.execution.linking import Compiled, Hooks, link
-from pydml.execution.tracebacks import located
+from pydml.execution.tracebacks import guarded
 from pydml.execution.units import Request, Unit
 from pydml.modules.files import TEXT_NAME, Files
 from pydml.modules.resolver import FunctionName, Modules
@@ -23,21 +20,7 @@ from pydml.runtime.errors import DMLError, did_you_mean
 from pydml.runtime.signatures import REQUIRED, Signature
 from pydml.runtime.values import LIST, Scalar, Value, is_scalar, kind_of
 
-T = TypeVar("T")
-
 ORIGIN = "__origin__"  # among the globals of compiled code: its program and its unit
-
-
-@np.errstate(all="ignore")
-def guarded(work: Callable[..., T], *args: Any) -> T:
-    """Runs compiled code. Whatever goes wrong in it comes out as a DMLError that says where."""
-    try:
-        return work(*args)
-    except BrokenPipeError:
-        raise
-    except Exception as failure:
-        error = located(failure)
-    raise error.with_traceback(None) from error.__cause__
 
 
 class Program:

@@ -5,10 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from pydml.syntax import nodes
-from pydml.syntax.parser import DEEPEST_NESTING
+from pydml.syntax.parser import DEEPEST_NESTING, LONGEST_CHAIN, TOO_LONG
 from pydml.syntax.source import Span
-
-LONGEST_CHAIN = 20_000  # a + b + c ... leans to the left, and is compiled in pieces
 
 
 def check_nesting(script: nodes.Script) -> None:
@@ -18,7 +16,7 @@ def check_nesting(script: nodes.Script) -> None:
         if depth > DEEPEST_NESTING and hasattr(node, "at"):
             raise node.at.error(f"this is nested more than {DEEPEST_NESTING} deep")
         if chain > LONGEST_CHAIN:
-            raise node.at.error(f"this expression has more than {LONGEST_CHAIN:,} terms", "split it into statements")
+            raise node.at.error(TOO_LONG, "split it into statements")
         if isinstance(node, nodes.Binary):
             waiting += [(node.left, depth, chain + 1), (node.right, depth + 1, 0)]
         else:

@@ -133,5 +133,9 @@ def qr(A: Matrix, /) -> tuple[Matrix, Matrix]:
 def svd(A: Matrix, /) -> tuple[Matrix, Matrix, Matrix]:
     """The thin U, diagonal S and V with U %*% S %*% t(V) equal to A. The singular values fall."""
     memory.require_room(A.shape[0], A.shape[1], 24.0 * A.shape[0] * A.shape[1])
-    U, values, transposed = np.linalg.svd(finite(A, "svd"), full_matrices=False)
-    return U, np.diag(values), transposed.T
+    from pydml.numerics.singular_signs import signs
+
+    cells = finite(A, "svd")
+    U, values, transposed = np.linalg.svd(cells, full_matrices=False)
+    flips = signs(cells, U, transposed.T)
+    return U * flips, np.diag(values), transposed.T * flips

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from types import FrameType
+from typing import Any, TypeVar
+
+import numpy as np
 
 from pydml.execution.units import INNER_PREFIX, Site
 from pydml.runtime.errors import CallSite, DMLError, Location
+
+T = TypeVar("T")
 
 SITES = "__sites__"
 FUNCTION_NAME = "__function__"
@@ -18,6 +24,18 @@ class InternalError(DMLError):
 def site_of(frame: FrameType, line: int | None = None) -> Site | None:
     sites = frame.f_globals.get(SITES)
     return sites and sites[(line or frame.f_lineno or 1) - 1]
+
+
+@np.errstate(all="ignore")
+def guarded(work: Callable[..., T], *args: Any) -> T:
+    """Runs compiled code. Whatever goes wrong in it comes out as a DMLError that says where."""
+    try:
+        return work(*args)
+    except BrokenPipeError:
+        raise
+    except Exception as failure:
+        error = located(failure)
+    raise error.with_traceback(None) from error.__cause__
 
 
 def located(failure: Exception) -> DMLError:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections.abc import Iterable, Iterator
 from functools import cache
 
 from lark import Lark, Token, UnexpectedCharacters, UnexpectedToken
@@ -13,7 +14,11 @@ from pydml.syntax.builder import Builder
 from pydml.syntax.source import Source
 
 DEEPEST_NESTING = 500
+LONGEST_CHAIN = 20_000  # a + b + c ... leans to the left, and is compiled in pieces
+TOO_LONG = f"this expression has more than {LONGEST_CHAIN:,} terms"
 
+_OPERATORS = frozenset("+ - * / ^ %*% %% %/% < <= > >= == != ! & | && ||".split())  # noqa: SIM905
+_SEPARATORS = frozenset(["=", "<-", "+=", ";", ",", "{", "}", "print"])
 _NESTING = {"LPAR": 1, "LSQB": 1, "LBRACE": 1, "RPAR": -1, "RSQB": -1, "RBRACE": -1}
 _parsing = threading.Lock()  # the builder belongs to the parser, and holds the script being parsed
 _builder = Builder()
@@ -38,12 +43,8 @@ def parse(source: Source) -> nodes.Script:
         parser = _parser().parse_interactive(source.text)
         tokens: list[Token] = []
         try:
-            depth = 0
-            for token in parser.lexer_thread.lex(None):
-                tokens.append(token)
-                depth += _NESTING.get(token.type, 0)
-                if depth > DEEPEST_NESTING:
-                    raise mistakes.at_token(source, token, f"this is nested more than {DEEPEST_NESTING} deep")
+            for token in _within_limits(source, parser.lexer_thread.lex(None)):
+                tokens.append(token)  # those before a bad character help to explain it
         except UnexpectedCharacters as failure:
             raise mistakes.bad_character(source, failure.pos_in_stream or 0, tokens) from None
         _retype(tokens)
@@ -54,6 +55,20 @@ def parse(source: Source) -> nodes.Script:
             except UnexpectedToken as failure:
                 raise mistakes.bad_token(source, tokens, number, failure.expected) from None
         return script
+
+
+def _within_limits(source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
+    """Refuses at once what analysis.limits would, after parsing all of it."""
+    depth = operators = signs = 0
+    for token in tokens:
+        depth += _NESTING.get(token.type, 0)
+        signs = signs + 1 if token in _OPERATORS else 0
+        operators = 0 if token in _SEPARATORS else operators + bool(signs)
+        if depth + signs > DEEPEST_NESTING + 1:
+            raise mistakes.at_token(source, token, f"this is nested more than {DEEPEST_NESTING} deep")
+        if operators > LONGEST_CHAIN:
+            raise mistakes.at_token(source, token, TOO_LONG, "split it into statements")
+        yield token
 
 
 def _retype(tokens: list[Token]) -> None:
