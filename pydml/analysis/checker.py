@@ -8,10 +8,10 @@ from functools import partial
 from pydml.analysis.foresight import Foresight
 from pydml.analysis.frontend import Frontend
 from pydml.analysis.recovery import AmendedFiles, without_line
+from pydml.execution.tracebacks import guarded
 from pydml.ir.nodes import Function
 from pydml.modules.files import Files
 from pydml.modules.resolver import FunctionName, Modules
-from pydml.program import guarded
 from pydml.runtime.errors import DMLError
 
 MOST_SYNTAX_ERRORS = 20

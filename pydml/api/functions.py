@@ -18,8 +18,8 @@ from pydml.api.lookup import Found, NativeFunction, Path, find_function, functio
 from pydml.api.values import FLOAT, Exporter, as_declared_matrix, to_dml
 from pydml.builtins.control import taken
 from pydml.execution.linking import Hooks
+from pydml.execution.tracebacks import guarded
 from pydml.execution.units import Request
-from pydml.program import guarded
 from pydml.runtime.errors import did_you_mean
 from pydml.runtime.signatures import REQUIRED, Parameter, Signature
 from pydml.runtime.values import BOOLEAN, DOUBLE, FRAME, INT, LIST, MATRIX, STRING, Value, kind_of

@@ -120,6 +120,7 @@ def unary(
                 return on_number(x)
             return apply_slowly(name, arrays, x)
 
+        apply.on_numbers = on_number  # type: ignore[attr-defined]
         return declare(apply, on_number, names, formula, gives if callable(gives) else always(gives))
 
     return decorate
@@ -157,6 +158,7 @@ def binary(
                 return strings(a, b)
             return apply_slowly(name, arrays, a, b, absorbing=absorbing(a, b))
 
+        apply.on_numbers = on_numbers  # type: ignore[attr-defined]
         return declare(apply, on_numbers, names, formula, gives if callable(gives) else always(gives))
 
     return decorate

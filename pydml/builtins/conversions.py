@@ -38,6 +38,8 @@ def as_scalar(X: Value, /) -> Scalar:
     dml> L = list(3, "a"); print(as.scalar(L[2]))
     a
     """
+    if type(X) is np.ndarray and X.size == 1:
+        return X.item() + 0.0
     if is_scalar(X):
         return X
     if X.shape != (1, 1):

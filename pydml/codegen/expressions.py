@@ -118,6 +118,10 @@ class ExpressionWriter:
         return self.expression(node) if node.kind == STRING else self.apply(numerals.scalar_text, self.expression(node))
 
     def _call(self, node: Call) -> ast.expr:
+        if hasattr(node.op, "on_numbers") and all(not arg.kind & ~NUMBER for arg in node.args):
+            place = node.op.__module__, node.op.__name__
+            function = self.linked(Link("on numbers", place), f"scalar_{place[1]}")
+            return ast.Call(function, [self.expression(arg) for arg in node.args], [])
         signature = node.record.signature
         count = len(node.args) - len(node.keywords)
         parameters = signature.parameters_for(count, node.keywords)

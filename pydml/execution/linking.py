@@ -54,6 +54,8 @@ def link(
         match sort:
             case "object":
                 names[global_name] = hooks.operation(find_object(*detail))
+            case "on numbers":
+                names[global_name] = find_object(*detail).on_numbers
             case "function":
                 names[global_name] = on_first_call(global_name, Request(*detail))
             case "scope":

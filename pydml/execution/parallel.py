@@ -6,8 +6,10 @@ nothing that a program shows depends on the number of threads.
 
 from __future__ import annotations
 
+import sys
 import threading
 from collections.abc import Callable, Sequence
+from itertools import count
 from time import perf_counter
 from typing import Any
 
@@ -22,8 +24,18 @@ from pydml.runtime.values import Value, is_matrix
 MOST_CHUNKS = 64
 MOST_CHUNKS_WITH_SUMS = 16
 SECONDS_PER_STRETCH = 0.2
+MOST_SLEEPS_PER_SECOND = 12_000
 
 writing = threading.Lock()
+
+
+def _times_slept() -> int:
+    """How often this thread has waited, where the system counts that."""
+    if sys.platform != "linux":
+        return 0
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
 
 
 class _Chunks:
@@ -33,6 +45,8 @@ class _Chunks:
         self.count = min(len(values), MOST_CHUNKS_WITH_SUMS if sums else MOST_CHUNKS)
         self.sums = sums
         self.last_wanted = self.count
+        self.failures: dict[int, Exception] = {}
+        self._tickets = count()
         self._iterate = iterate
         self._values = values
         self._session = current_session()
@@ -41,6 +55,20 @@ class _Chunks:
         self._delivered = 0
         self._printed: list[list[str]] = [[] for _ in range(self.count)]
         self._finished: dict[int, tuple[Value, ...]] = {}
+
+    def run_while_it_pays(self, caller: int) -> None:
+        """Takes chunks until there are none. Threads that do little but hand each other the GIL are slower than one,
+        so a helper leaves if it keeps being put to sleep.
+        """
+        strikes = 0
+        while strikes < 2 and (number := next(self._tickets)) <= min(self.last_wanted, self.count - 1):
+            started, sleeps = perf_counter(), _times_slept()
+            try:
+                self.run(number)
+            except Exception as failure:
+                self.failures[number] = failure
+            crowded = _times_slept() - sleeps > MOST_SLEEPS_PER_SECOND * (perf_counter() - started) + 8
+            strikes = strikes + 1 if crowded and threading.get_ident() != caller else 0
 
     def run(self, number: int, threads: int = 1) -> None:
         def write(text: str) -> None:
@@ -100,9 +128,12 @@ def run_parfor(
         for number in range(chunks.count):
             chunks.run(number, threads)
     else:
+        caller = threading.get_ident()
         try:
             with single_threaded():
-                run_tasks(chunks.run, chunks.count, threads)
+                run_tasks(lambda _: chunks.run_while_it_pays(caller), min(threads, chunks.count), threads)
         finally:
             chunks.last_wanted = -1
+        if chunks.failures:
+            raise chunks.failures[min(chunks.failures)]
     return chunks.sums

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from pydml.runtime import memory
-from pydml.runtime.intrinsics import advance
+from pydml.runtime.intrinsics import advance, dot_by_fours, sum_of_lanes
 from pydml.runtime.kernels import kernel
 from pydml.runtime.matrices import stored_rows
 from pydml.runtime.threads import run_ranges
@@ -18,26 +18,21 @@ _TERMS_AT_ONCE = 1 << 16
 
 @kernel
 def _sample(indptr: Any, indices: Any, U: Any, V: Any, row: int, start: int, stop: int, out: Any) -> None:
-    """Stored cells start to stop, from `row` on. Four are summed side by side; past a row's last, that one again."""
+    """Stored cells start to stop, from `row` on."""
     indices, out, rank = advance(indices, 0), advance(out, 0), U.shape[1]
-    at = start
+    at, whole = start, rank & -4
     while at < stop:
         while indptr[row + 1] <= at:
             row += 1
-        u, last = advance(U, row * rank), min(indptr[row + 1], stop) - 1
-        while at <= last:
-            at1, at2, at3 = min(at + 1, last), min(at + 2, last), min(at + 3, last)
-            v0, v1 = advance(V, indices[at] * rank), advance(V, indices[at1] * rank)
-            v2, v3 = advance(V, indices[at2] * rank), advance(V, indices[at3] * rank)
-            s0 = s1 = s2 = s3 = 0.0
-            for j in range(rank):
-                s0 += u[j] * v0[j]
-                s1 += u[j] * v1[j]
-                s2 += u[j] * v2[j]
-                s3 += u[j] * v3[j]
-            out[at], out[at1], out[at2], out[at3] = s0, s1, s2, s3
-            at += 4
-        at = last + 1
+        u, end = advance(U, row * rank), min(indptr[row + 1], stop)
+        while at < end:
+            v = advance(V, indices[at] * rank)
+            total, j = dot_by_fours(u, v, whole) if whole else 0.0, whole
+            while j < rank:
+                total += u[j] * v[j]
+                j += 1
+            out[at] = total + 0.0
+            at += 1
 
 
 def sampled_product(pattern: Sparse, U: Dense, V: Dense) -> Dense:
@@ -60,6 +55,8 @@ def sampled_product(pattern: Sparse, U: Dense, V: Dense) -> Dense:
     rows, step = stored_rows(pattern), _TERMS_AT_ONCE // rank + 1
     for start in range(0, count, step):
         cells = slice(start, start + step)
-        # A running sum adds in the kernel's order, which also starts from +0.
-        out[cells] = np.cumsum(U[rows[cells]] * V[indices[cells]], axis=1)[:, -1] + 0.0
-    return out
+        terms_of_cells = U[rows[cells]] * V[indices[cells]]
+        out[cells] = sum_of_lanes(terms_of_cells[:, : rank & -4], 4) if rank >= 4 else 0.0
+        for leftover in terms_of_cells[:, rank & -4 :].T:
+            out[cells] += leftover
+    return out + 0.0

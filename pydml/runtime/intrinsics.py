@@ -47,10 +47,20 @@ def minimum(a: Any, b: Any) -> Any:
 
 def sum_by_eights(cells: Any, count: int) -> float:
     """The sum of a positive multiple of eight cells: in eight running totals, which are then added in pairs."""
-    totals = np.add.accumulate(np.reshape(cells[:count], (-1, 8)))[-1]
-    while len(totals) > 1:
-        totals = totals[::2] + totals[1::2]
-    return float(totals[0])
+    return float(sum_of_lanes(cells[:count], 8))
+
+
+def dot_by_fours(a: Any, b: Any, count: int) -> float:
+    """The same for products, of a positive multiple of four pairs."""
+    return float(sum_of_lanes(a[:count] * b[:count], 4))
+
+
+def sum_of_lanes(cells: Any, lanes: int) -> Any:
+    """Along the last axis, in the order of the two functions above."""
+    totals = np.add.accumulate(np.reshape(cells, (*np.shape(cells)[:-1], -1, lanes)), -2)[..., -1, :]
+    while totals.shape[-1] > 1:
+        totals = totals[..., ::2] + totals[..., 1::2]
+    return totals[..., 0]
 
 
 def quotient(a: int, b: int) -> int:

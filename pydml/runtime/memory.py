@@ -17,6 +17,8 @@ LARGEST_POOLED_CELLS = 1 << 24
 MOST_IDLE_CELLS = 1 << 24
 MOST_POOLED_BUFFERS = 96
 
+_CELLS_PER_LINE = 8
+
 _pool: list[Dense] = []
 _pool_lock = threading.Lock()
 
@@ -52,7 +54,9 @@ def empty(rows: int, cols: int) -> Dense:
         release_buffers()
         return np.empty((rows, cols))
     with _pool_lock:
-        return _take(cells)[:cells].reshape(rows, cols)
+        buffer = _take(cells + _CELLS_PER_LINE)
+    start = -buffer.ctypes.data // 8 % _CELLS_PER_LINE  # a vector that straddles two cache lines loads slowly
+    return buffer[start : start + cells].reshape(rows, cols)
 
 
 def release_buffers() -> None:

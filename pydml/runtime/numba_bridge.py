@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import reduce
 from types import FunctionType
 from typing import Any
 
@@ -55,24 +56,31 @@ def _call_address(_: Any, address: Any) -> Any:
     return types.int64(types.int64), lambda _, builder, __, args: builder.call(builder.inttoptr(args[0], function), [])
 
 
+def _sum_of_lanes(builder: Any, width: int, factors: Any, count: Any) -> Any:
+    """The sum of the cell-wise product of `factors`. Numba would keep the running totals in scalar registers."""
+    lanes, step = ir.VectorType(ir.DoubleType(), width), count.type(width)
+
+    def products(at: Any) -> Any:
+        places = [builder.bitcast(builder.gep(cells, [at]), lanes.as_pointer()) for cells in factors]
+        return reduce(builder.fmul, [builder.load(place, align=8, typ=lanes) for place in places])
+
+    totals = cgutils.alloca_once_value(builder, products(count.type(0)))
+    with cgutils.for_range_slice(builder, step, count, step) as (at, _):
+        builder.store(builder.fadd(builder.load(totals), products(at)), totals)
+    terms = [builder.extract_element(builder.load(totals), ir.IntType(32)(lane)) for lane in range(width)]
+    while len(terms) > 1:
+        terms = [builder.fadd(a, b) for a, b in zip(terms[::2], terms[1::2], strict=True)]
+    return terms[0]
+
+
 @intrinsic
 def _sum_by_eights(_: Any, cells: Any, count: Any) -> Any:
-    """Numba would keep the eight totals in scalar registers."""
+    return types.float64(cells, types.int64), lambda _, builder, __, args: _sum_of_lanes(builder, 8, args[:1], args[1])
 
-    def generate(_: Any, builder: Any, __: Any, args: Any) -> Any:
-        def eight(at: Any) -> Any:
-            return builder.load(builder.bitcast(builder.gep(args[0], [at]), lanes.as_pointer()), align=8, typ=lanes)
 
-        lanes, step = ir.VectorType(ir.DoubleType(), 8), args[1].type(8)
-        totals = cgutils.alloca_once_value(builder, eight(step.type(0)))
-        with cgutils.for_range_slice(builder, step, args[1], step) as (at, _):
-            builder.store(builder.fadd(builder.load(totals), eight(at)), totals)
-        terms = [builder.extract_element(builder.load(totals), ir.IntType(32)(lane)) for lane in range(8)]
-        while len(terms) > 1:
-            terms = [builder.fadd(a, b) for a, b in zip(terms[::2], terms[1::2], strict=True)]
-        return terms[0]
-
-    return types.float64(cells, types.int64), generate
+@intrinsic
+def _dot_by_fours(_: Any, a: Any, b: Any, count: Any) -> Any:
+    return types.float64(a, b, types.int64), lambda _, builder, __, args: _sum_of_lanes(builder, 4, args[:2], args[2])
 
 
 def _instruction(signature: Any, generate: Any) -> Any:
@@ -102,6 +110,7 @@ _COMPILED_FORMS: dict[Any, Any] = {
     intrinsics.subtract_overflows: _overflow_test(ir.IRBuilder.ssub_with_overflow),
     intrinsics.multiply_overflows: _overflow_test(ir.IRBuilder.smul_with_overflow),
     intrinsics.sum_by_eights: lambda cells, count: lambda cells, count: _sum_by_eights(cells, count),
+    intrinsics.dot_by_fours: lambda a, b, count: lambda a, b, count: _dot_by_fours(a, b, count),
     intrinsics.select: lambda test, yes, no: lambda test, yes, no: _select(test, yes, no),
     intrinsics.as_double: lambda value: lambda value: np.float64(value),
     intrinsics.bits_of: lambda value: lambda value: np.float64(value).view(np.int64),

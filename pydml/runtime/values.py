@@ -39,6 +39,7 @@ KIND_OF_TYPE: dict[type, Kind] = {
     DMLList: LIST,
     type(None): ABSENT,
 }
+_SCALAR_TYPES = (float, int, str)
 KIND_NAMES = {
     BOOLEAN: "a boolean",
     INT: "an integer",
@@ -59,7 +60,7 @@ def is_matrix(value: Value) -> bool:
 
 
 def is_scalar(value: Value) -> bool:
-    return isinstance(value, float | int | str)
+    return isinstance(value, _SCALAR_TYPES)
 
 
 def describe_kind(kind: Kind) -> str:

@@ -11,6 +11,7 @@ from differential.excuses import excuse_for
 from differential.interpreter import interpreted_code
 from differential.running import Runner, setting
 
+from pydml.distributed import tiny_blocks
 from pydml.execution import fused_pass, generated, regions
 from pydml.execution.tracebacks import InternalError
 from pydml.runtime.kernels import Policy
@@ -21,7 +22,6 @@ from pydml.runtime.values import is_matrix
 TOLERANCE = 1e-9
 _DOUBLE = re.compile(r"(-?\d+\.\d+(?:E-?\d+)?)")
 _REORDERING = ("rounding", "zero times NaN in a product")
-_LAYOUT = ("the layout of a factor",)
 _STORAGE = (*_REORDERING, "zero times NaN", "the sign of a zero")
 
 
@@ -61,6 +61,10 @@ def _threaded(runner):
     return runner.run(threads=3) if is_large or "parfor" in runner.sample.text else None
 
 
+def _blocked(runner):
+    return Runner(runner.sample, hooks=tiny_blocks().hooks).run()
+
+
 def _sequential(runner):
     """A parfor draws its seeds in another way than a for does, and may be refused."""
     sample = runner.sample
@@ -72,13 +76,14 @@ def _sequential(runner):
 # Each is compared with the optimized program on dense storage, one thread and no generated kernels.
 CONFIGURATIONS = {
     "unoptimized": Configuration(_unoptimized, TOLERANCE, _REORDERING),
-    "interpreted": Configuration(_interpreted, 0, _LAYOUT),
-    "compiled": Configuration(_compiled, 0, _LAYOUT),
+    "interpreted": Configuration(_interpreted),
+    "compiled": Configuration(_compiled),
     "sparse": Configuration(_sparse, TOLERANCE, _STORAGE),
     "threaded": Configuration(_threaded),
+    "blocked": Configuration(_blocked, TOLERANCE, _STORAGE),
     "sequential": Configuration(_sequential, TOLERANCE, _REORDERING),
 }
-QUICK = ("unoptimized", "interpreted", "sparse", "threaded", "sequential")
+QUICK = ("unoptimized", "interpreted", "sparse", "threaded", "blocked", "sequential")
 
 
 def same_value(a, b, tolerance):

@@ -43,8 +43,6 @@ class _Watcher(Hooks):
 
     def _look(self, function, a, b):
         if function is products.matmul:
-            if _is_inexact(a).any() or _is_inexact(b).any():
-                self.seen.add("the layout of a factor")  # BLAS adds in another order for a transposed one
             if ((a == 0) @ ~np.isfinite(b)).any() or (~np.isfinite(a) @ (b == 0)).any():
                 self.seen.add("zero times NaN in a product")
         scales = function in (operators.multiply, operators.divide)

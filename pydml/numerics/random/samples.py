@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pydml.numerics.random.congruential import LONGEST_RUN, after_doubles, first_state, step
+from pydml.numerics.random.congruential import first_state, step
 from pydml.numerics.random.lanes import run_in_sequence
 from pydml.numerics.random.unseeded import generator_from
 from pydml.runtime import memory
@@ -30,18 +30,26 @@ def freely(out: np.ndarray, population: int, replace: bool, seed: int) -> None:
     out += 1
 
 
+@kernel
+def _draw_with_replacement(out: Any, population: int, largest_fair: int, state: int, start: int, stop: int) -> int:
+    while start < stop:
+        following = step(state)
+        low = (following >> 16 ^ 2**31) - 2**31  # Java adds the second half as a signed int
+        bits = ((state >> 16 & 0x7FFFFFFF) << 32) + low & _LARGEST_LONG
+        state = step(following)
+        if bits <= largest_fair:
+            out[start] = bits % population + 1
+            start += 1
+    return state
+
+
 def with_replacement(out: np.ndarray, population: int, seed: int) -> None:
     """Each is the remainder of 63 random bits. Bits in the last, incomplete cycle of remainders are passed over."""
-    state, done = first_state(seed), 0
-    largest_fair = _LARGEST_LONG - 2**63 % population
-    while done < len(out):
-        count = min(LONGEST_RUN, len(out) - done)
-        states = after_doubles(state, slice(count + 1))
-        high, low = states[:-1] >> 16, (step(states[:-1]) >> 16).astype(np.int32)
-        bits = (high << 32) + low & _LARGEST_LONG
-        bits = bits[bits <= largest_fair]
-        out[done : done + len(bits)] = bits - bits // population * population + 1  # quicker than NumPy's %
-        state, done = int(states[-1]), done + len(bits)
+    state, largest_fair = first_state(seed), _LARGEST_LONG - 2**63 % population
+    for start in range(0, len(out), _TURNS_PER_CALL):
+        stop = min(start + _TURNS_PER_CALL, len(out))
+        seconds = 2 * _SECONDS_PER_TURN * (stop - start)
+        state = run_in_sequence(_draw_with_replacement, seconds, out, population, largest_fair, state, start, stop)
 
 
 def _below(state: int, bound: int) -> tuple[int, int]:
