@@ -34,10 +34,8 @@ def main() -> None:
             seconds = float(theirs.output) if in_torch else theirs.seconds
             ratios += [] if in_torch else [seconds / ours.seconds]
             times = f"{seconds:.2f} | {ours.seconds:.2f} | {seconds / ours.seconds:.1f}x"
-            print(
-                f"| {name} | {'PyTorch' if in_torch else 'NumPy'} | {times} | {theirs.megabytes:.0f} | {ours.megabytes:.0f} |",
-                flush=True,
-            )
+            sizes = f"{theirs.megabytes:.0f} | {ours.megabytes:.0f}"
+            print(f"| {name} | {'PyTorch' if in_torch else 'NumPy'} | {times} | {sizes} |", flush=True)
     print(f"\nGeometric mean against NumPy {statistics.geometric_mean(ratios):.1f}x")
 
 

@@ -169,7 +169,7 @@ class ExpressionLowering:
             return ir.Invoke(targets, function, signature, tuple(args), node.at)
 
         if "s" in entries and "m" in entries and node.arguments:  # the first argument chooses
-            positional, named = [self.spill([*positional, *named.values()][0], node.at)] + positional[1:], {}
+            positional, named = [self.spill([*positional, *named.values()][0], node.at), *positional[1:]], {}
             test = call(control.scalar, positional[0], at=node.at)
             self.statements.append(ir.If(test, (invocation(entries["s"]),), (invocation(entries["m"]),), node.at))
         else:

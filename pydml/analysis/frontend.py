@@ -45,10 +45,11 @@ class Frontend:
         callers = [caller]
         for function in callers:
             for statement in statements_in(function.body):
-                if isinstance(statement, Invoke) and statement.function not in reached:
-                    if library_too or not self.modules.files.in_library(statement.function.file):
-                        reached.append(statement.function)
-                        callers.append(self.function(statement.function))
+                if not isinstance(statement, Invoke) or statement.function in reached:
+                    continue
+                if library_too or not self.modules.files.in_library(statement.function.file):
+                    reached.append(statement.function)
+                    callers.append(self.function(statement.function))
         return reached
 
     def _lowering(self, file: str) -> Lowering:

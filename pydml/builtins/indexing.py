@@ -129,10 +129,10 @@ def update(
     /,
 ) -> Value:
     """The same, but it changes X itself if that is `owned`: nothing else can reach its cells."""
-    if owned and type(X) is ndarray and type(row) is type(col) is int and last_row is last_col is None:
-        if type(value) in (float, int) and 0 < row <= X.shape[0] and 0 < col <= X.shape[1]:
-            X[row - 1, col - 1] = value
-            return X
+    one_cell: bool = type(X) is ndarray and type(row) is type(col) is int and last_row is last_col is None
+    if owned and one_cell and type(value) in (float, int) and 0 < row <= X.shape[0] and 0 < col <= X.shape[1]:
+        X[row - 1, col - 1] = value
+        return X
     rows, cols = extents(X, row, last_row, col, last_col)
     if type(X) is DMLList:
         return _replace_entries(X, owned, rows, value)

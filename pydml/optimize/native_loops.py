@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydml.analysis.liveness import block_flow, flow_of, map_live_blocks, with_liveness
@@ -52,9 +53,7 @@ def mark_native_loops(function: Function) -> Function:
         result = []
         for statement, after in with_liveness(block, live):
             native = _described(statement, after, nested) if isinstance(statement, While | For) else None
-            statement = map_live_blocks(
-                statement, after, lambda inner, live: visit(inner, live, nested or bool(native))
-            )
+            statement = map_live_blocks(statement, after, partial(visit, nested=nested or bool(native)))
             result.append(replace(statement, native=native) if isinstance(statement, While | For) else statement)
         return result
 

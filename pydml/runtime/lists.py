@@ -13,7 +13,7 @@ _appending = threading.Lock()
 
 
 class DMLList:
-    """A prefix of a store that only ever grows, so appending in a loop takes constant time and changes no other list."""
+    """A prefix of a store that only ever grows, so appending takes constant time and changes no other list."""
 
     __slots__ = ("_length", "_may_overwrite", "_store", "names")
 
@@ -48,7 +48,7 @@ class DMLList:
         return self.names.index(name)
 
     def replaced(self, entries: slice, items: list[Any], owned: bool) -> DMLList:
-        """With other entries in those places. If nothing else can reach this list or its store, it is changed itself."""
+        """With other entries in those places. It is changed itself if nothing else can reach it or its store."""
         result = self if owned and self._may_overwrite else DMLList(self._store[: self._length], self.names)
         result._store[entries] = items
         result._may_overwrite = True

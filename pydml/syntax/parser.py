@@ -82,11 +82,10 @@ def _retype(tokens: list[Token]) -> None:
             opening = open_brackets.pop()
             if not open_brackets and following in ("=", "<-") and not _indexes_a_target(tokens, opening):
                 tokens[opening].type = "TARGETS_OPEN"
-        elif token.type in _SOFT_KEYWORDS:
-            if not any(
-                tokens[number + away : number + away + 1] == [text] for away, text in _SOFT_KEYWORDS[token.type]
-            ):
-                token.type = "NAME"
+        elif token.type in _SOFT_KEYWORDS and not any(
+            tokens[number + away : number + away + 1] == [text] for away, text in _SOFT_KEYWORDS[token.type]
+        ):
+            token.type = "NAME"
 
 
 def _indexes_a_target(tokens: list[Token], opening: int) -> bool:

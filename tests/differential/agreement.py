@@ -11,7 +11,7 @@ from differential.excuses import excuse_for
 from differential.interpreter import interpreted_code
 from differential.running import Runner, setting
 
-from pydml.distributed import tiny_blocks
+from pydml.distributed import TINY, Backend, Cluster, InlineWorkers
 from pydml.execution import fused_pass, generated, regions
 from pydml.execution.tracebacks import InternalError
 from pydml.runtime.kernels import Policy
@@ -62,7 +62,9 @@ def _threaded(runner):
 
 
 def _blocked(runner):
-    return Runner(runner.sample, hooks=tiny_blocks().hooks).run()
+    cluster = Cluster(InlineWorkers(), TINY)
+    outcome = Runner(runner.sample, hooks=Backend(cluster).hooks).run()
+    return outcome._replace(values=tuple(cluster.localized(value, "the comparison") for value in outcome.values))
 
 
 def _sequential(runner):

@@ -42,9 +42,8 @@ class _Watcher(Hooks):
         return watched
 
     def _look(self, function, a, b):
-        if function is products.matmul:
-            if ((a == 0) @ ~np.isfinite(b)).any() or (~np.isfinite(a) @ (b == 0)).any():
-                self.seen.add("zero times NaN in a product")
+        if function is products.matmul and ((a == 0) @ ~np.isfinite(b) | ~np.isfinite(a) @ (b == 0)).any():
+            self.seen.add("zero times NaN in a product")
         scales = function in (operators.multiply, operators.divide)
         if scales and (np.isnan(function(a, b)) & ((a == 0) | (b == 0))).any():
             self.seen.add("zero times NaN")
