@@ -129,8 +129,8 @@ def update(
     /,
 ) -> Value:
     """The same, but it changes X itself if that is `owned`: nothing else can reach its cells."""
-    one_cell: bool = type(X) is ndarray and type(row) is type(col) is int and last_row is last_col is None
-    if owned and one_cell and type(value) in (float, int) and 0 < row <= X.shape[0] and 0 < col <= X.shape[1]:
+    simple = owned and type(X) is ndarray and last_row is last_col is None and type(value) in (float, int)
+    if simple and type(row) is int and type(col) is int and 0 < row <= X.shape[0] and 0 < col <= X.shape[1]:
         X[row - 1, col - 1] = value
         return X
     rows, cols = extents(X, row, last_row, col, last_col)
