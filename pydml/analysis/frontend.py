@@ -39,15 +39,15 @@ class Frontend:
             self._functions[name] = self._checked(self._lowering(name.file).function(name.name))
         return self._functions[name]
 
-    def functions_called(self, caller: Function, library_too: bool = False) -> list[FunctionName]:
-        """Checks all that `caller` can reach, so that a mistake in them shows before anything has run."""
+    def functions_called(self, caller: Function) -> list[FunctionName]:
+        """Checks the user's functions that `caller` can reach, so that a mistake shows before anything has run."""
         reached: list[FunctionName] = []
         callers = [caller]
         for function in callers:
             for statement in statements_in(function.body):
                 if not isinstance(statement, Invoke) or statement.function in reached:
                     continue
-                if library_too or not self.modules.files.in_library(statement.function.file):
+                if not self.modules.files.in_library(statement.function.file):
                     reached.append(statement.function)
                     callers.append(self.function(statement.function))
         return reached

@@ -106,7 +106,8 @@ class Files:
             data = self._bytes(path)
             # Bytes that are not UTF-8 are harmless in a comment, so the parser is the one to refuse them.
             text = None if data is None else data.decode("utf-8-sig", "surrogateescape")
-            self._texts[path] = text and library.corrected(path, text.replace("\r\n", "\n").replace("\r", "\n"))
+            text = text and text.replace("\r\n", "\n").replace("\r", "\n")
+            self._texts[path] = library.corrected(path, text) if text and library.is_theirs(text) else text
         return self._texts[path]
 
     def _bytes(self, path: str) -> bytes | None:

@@ -49,6 +49,11 @@ ERRATA = {
 }
 
 
+def is_theirs(text: str) -> bool:
+    """A user's own file may have the name of one with errata."""
+    return "Licensed to the Apache Software Foundation" in text[:1000]
+
+
 def corrected(path: str, text: str) -> str:
     for wrong, right in ERRATA.get(os.path.basename(path), ()):
         text = text.replace(wrong, right)

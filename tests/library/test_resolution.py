@@ -147,3 +147,9 @@ def test_the_gpu_flag_is_refused():
 def test_hints_change_nothing(hints):
     text = f"X = compress(seq(1, 4)); Y = X; parfor (i in 1:4, {hints}) Y[i] = X[i] * i; print(sum(decompress(Y)))"
     assert printed(text) == "30.0"
+
+
+def test_errata_leave_a_users_file_of_the_same_name_alone(tmp_path):
+    script = tmp_path / "hyperband.dml"
+    script.write_text("args = list(reg=1, tol=2); s = as.scalar(args[2])")
+    assert pydml.run(script, outputs=["s"]) == {"s": 2}
