@@ -26,11 +26,12 @@ from pydml.ir.nodes import (
     Var,
     While,
 )
-from pydml.ir.walk import assigned_in, nodes_under, statements_in, updated_in
+from pydml.ir.walk import assigned_in, blocks_of, nodes_under, statements_in, updated_in
 from pydml.runtime.values import ABSENT, ANY, BOOLEAN, DOUBLE, INT, MATRIX, NUMBER
 from pydml.syntax.source import Span
 
 LARGEST_LOOP = 600  # nodes; Numba's time grows faster than a function's size
+DEEPEST_LOOPS, DEEPEST_BRANCHES = 9, 70  # a kernel is Python source, which may nest only so far
 
 _CASTS = {
     conversions.as_scalar: 0,
@@ -60,7 +61,14 @@ def mark_native_loops(function: Function) -> Function:
     return function.with_body(visit(function.body, frozenset(function.results), False))
 
 
+def _depth(statement: Statement, counted: tuple[type, ...]) -> int:
+    inner = [_depth(child, counted) for block in blocks_of(statement) for child in block]
+    return isinstance(statement, counted) + max(inner, default=0)
+
+
 def _described(loop: While | For, live: Names, nested: bool) -> NativeLoop | None:
+    if _depth(loop, (While, For)) > DEEPEST_LOOPS or _depth(loop, (If,)) > DEEPEST_BRANCHES:
+        return None
     describer = _Describer()
     try:
         if isinstance(loop, While):

@@ -77,3 +77,9 @@ def test_a_product_under_a_sparse_mask_is_never_formed(expression):
     cells = [(2.0, U[0], V[7]), (3.0, U[5], V[-1])]
     terms = [w * (u @ v) * u if expression[0] == "t" else w * (u @ v - w) * v for w, u, v in cells]
     assert s == pytest.approx(np.sum(terms))
+
+
+def test_a_loop_too_deep_for_python_source_still_runs(monkeypatch):
+    monkeypatch.setattr(kernels.Policy, "eager", True)
+    branches = " else ".join(f"if (i == {k}) s = s + {k}" for k in range(1, 121))
+    assert pydml.run(text=f"s = 0; for (i in 1:200) {{ {branches} }}", outputs=["s"]) == {"s": 7260}
