@@ -16,6 +16,7 @@ from pydml.runtime.threads import LEAST_SECONDS_TO_SHARE, run_tasks
 from pydml.runtime.values import Dense, Sparse
 
 MOST_PARTIAL_SUMS = 32
+MOST_CELLS_OF_PARTIAL_SUMS = 1 << 22  # held at once
 ABSENT = np.empty(0)  # stands for an optional argument of a kernel
 
 
@@ -68,11 +69,20 @@ def rows_of(S: Sparse, rows: slice) -> Sparse:
 
 def add_up(fill: Callable[[slice, Dense], object], pieces: list[slice], rows: int, cols: int) -> Dense:
     """The sum, in order, of the rows x cols matrices that fill(piece, out) writes."""
-    partial = [memory.empty(rows, cols) for _ in pieces]
-    run_tasks(lambda at: fill(pieces[at], partial[at]), len(pieces))
-    total = partial[0]
-    for term in partial[1:]:
-        total += term
+
+    def term(piece: slice) -> Dense:
+        fill(piece, out := memory.empty(rows, cols))
+        return out
+
+    def terms(some: list[slice]) -> list[Dense]:
+        return run_tasks(lambda at: term(some[at]), len(some))
+
+    at_once = max(current_session().threads, MOST_CELLS_OF_PARTIAL_SUMS // max(1, rows * cols))
+    total, *others = terms(pieces[:at_once])
+    for start in range(at_once, len(pieces) + at_once, at_once):
+        while others:
+            total += others.pop(0)
+        others = terms(pieces[start : start + at_once])
     return total
 
 
