@@ -30,9 +30,11 @@ CALLS = {
 def test_repeated_calls_keep_nothing(name, tmp_path, monkeypatch):
     monkeypatch.setenv("PYDML_CACHE_DIR", str(tmp_path))
     calls, blocks = 200, []
-    for stage in range(3):
+    for stage in range(12):  # bounded caches fill over the first few, and a leak shows in all
         for number in range(calls):
             CALLS[name](stage * calls + number)
         gc.collect()
         blocks.append(sys.getallocatedblocks())
+        if stage and blocks[-1] - blocks[-2] < calls / 2:
+            break
     assert min(np.diff(blocks)) < calls / 2
