@@ -163,8 +163,7 @@ def run_parfor(
     if remotely is None:
         return parallel.run_parfor(lambda *args: local(iterate(*args)), values, written, local(sums), False)
     # Each chunk is passed as one value, so that it is not cut into stretches, each with a round trip.
-    count = min(len(values), parallel.MOST_CHUNKS_WITH_SUMS if sums else parallel.MOST_CHUNKS)
-    chunks = [values[len(values) * number // count : len(values) * (number + 1) // count] for number in range(count)]
+    chunks = parallel.chunks_of(values, bool(sums))
     token = active_session.set(_WideSession(current_session(), 2 * cluster.limits.threads))
     try:
         return parallel.run_parfor(remotely, chunks, written, local(sums), False)

@@ -38,17 +38,23 @@ def _times_slept() -> int:
     return resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
 
 
+def chunks_of(values: Sequence[Any], with_sums: bool) -> list[Sequence[Any]]:
+    length = len(values)
+    parts = min(length, MOST_CHUNKS_WITH_SUMS if with_sums else MOST_CHUNKS)
+    return [values[length * part // parts : length * (part + 1) // parts] for part in range(parts)]
+
+
 class _Chunks:
     def __init__(
         self, iterate: Callable[..., tuple[Value, ...]], values: Sequence[Any], sums: tuple[Value, ...]
     ) -> None:
-        self.count = min(len(values), MOST_CHUNKS_WITH_SUMS if sums else MOST_CHUNKS)
+        self._values = chunks_of(values, bool(sums))
+        self.count = len(self._values)
         self.sums = sums
         self.last_wanted = self.count
         self.failures: dict[int, Exception] = {}
         self._tickets = count()
         self._iterate = iterate
-        self._values = values
         self._session = current_session()
         self._seed = self._session.next_seed() if self._session.is_seeded else None
         self._lock = threading.Lock()
@@ -75,11 +81,9 @@ class _Chunks:
             with self._lock:
                 (self._session.write if number == self._delivered else self._printed[number].append)(text)
 
-        length = len(self._values)
-        values = self._values[length * number // self.count : length * (number + 1) // self.count]
         token = active_session.set(Session(write, None if self._seed is None else self._seed + number, threads))
         try:
-            sums = self._run_until_abandoned(number, values)
+            sums = self._run_until_abandoned(number, self._values[number])
         except Exception:
             self.last_wanted = min(self.last_wanted, number)
             raise
