@@ -30,6 +30,7 @@ class Stripes:
         self.bounds = bounds
         self.shape = bounds[-1], cols
         self.stored_bytes: int | None = None
+        self.stored_cells: list[int] | None = None  # of each block
         self.local: Matrix | None = None  # a copy of a small matrix, once one has been needed here
         self.of_transpose: Stripes | None = None
         self.redivided: Stripes | None = None  # a matrix within the budget, as it was last lined up with another

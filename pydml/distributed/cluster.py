@@ -127,8 +127,12 @@ class Cluster:
         is_local_matrix = is_dense(value) or hasattr(value, "indptr")
         if not is_local_matrix or not self.is_large(value.shape) or stored_bytes(value) <= self.limits.budget:
             return value
-        bounds = self.limits.bounds(value.shape[0], stored_bytes(value) / value.shape[0])
-        return blocked(self.map(same, self.rows_of(value, bounds)), bounds, value.shape[1])
+        return self.divided(value)
+
+    def divided(self, X: Matrix) -> Blocked:
+        """A local matrix, sent to the workers."""
+        bounds = self.limits.bounds(X.shape[0], stored_bytes(X) / X.shape[0])
+        return blocked(self.map(same, self.rows_of(X, bounds)), bounds, X.shape[1])
 
     def delivered(self, X: Blocked) -> Value:
         """For a result that nothing ties to the workers: it comes here if it is within the budget."""

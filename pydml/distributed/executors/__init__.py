@@ -1,6 +1,6 @@
 """How each family of builtins divides over blocks. Every executor runs the local builtins on the blocks."""
 
-from pydml.distributed.executors import (
+from pydml.distributed.executors import (  # noqa: F401 - importing them declares their executors
     aggregates,
     binding,
     construction,
@@ -9,21 +9,8 @@ from pydml.distributed.executors import (
     plumbing,
     products,
     reading,
+    sampling,
     scans,
     tables,
     writing,
 )
-
-__all__ = [
-    "aggregates",
-    "binding",
-    "construction",
-    "indexing",
-    "patterns",
-    "plumbing",
-    "products",
-    "reading",
-    "scans",
-    "tables",
-    "writing",
-]

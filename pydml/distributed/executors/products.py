@@ -13,6 +13,7 @@ from pydml.distributed.blocked import Blocked, Shape, blocked, dense_bytes, is_b
 from pydml.distributed.cluster import Cluster, cut, turned
 from pydml.distributed.dispatch import always, apply, executor, refuse
 from pydml.distributed.executors.patterns import map_rows
+from pydml.distributed.executors.sampling import masked_product
 from pydml.runtime.matrices import is_dense
 from pydml.runtime.values import Matrix, Value, is_matrix
 
@@ -90,8 +91,7 @@ def normal_product(cluster: Cluster, function: Any, X: Value, V: Value, w: Value
     if is_by_rows(X) and by_row and not cluster.is_large(V.shape):
         parts = cluster.map(function, *cluster.arguments((X, V, w, y), split, X.stripes.bounds, "%*%"))
         return cluster.combined(operators.add, parts, dense_bytes((X.shape[1], vectors)))
-    inner = _times(cluster, X, V)
-    inner = inner if w is None else apply(cluster, operators.multiply, w, inner)
+    inner = _times(cluster, X, V) if w is None else masked_product(cluster, w, X, V)
     inner = inner if y is None else apply(cluster, operators.subtract, inner, y)
     return apply(cluster, products.product, X, inner, True, False)
 
@@ -134,15 +134,3 @@ def product_part(cluster: Cluster, _: Any, A: Value, B: Value, *subscripts: Valu
     indexing.extents(stand_in(product_shape(A, B)), *subscripts)
     rows = apply(cluster, indexing.index, A, *subscripts[:2], None, None)
     return _times(cluster, rows, apply(cluster, indexing.index, B, None, None, *subscripts[2:]))
-
-
-@executor(partial_products.sampling_pattern)
-def no_pattern(*_: Any) -> None:
-    """Blocks are not sampled, so the operations that would take the pattern work on whole matrices."""
-
-
-@executor(partial_products.sampled_product, partial_products.gather, partial_products.scatter, also=always)
-def unsampled(cluster: Cluster, function: Any, pattern: Value, X: Value, *others: Value) -> Value:
-    if pattern is not None:
-        return NotImplemented
-    return apply(cluster, products.product, X, others[0], False, others[1]) if others else X
