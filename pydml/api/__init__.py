@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import operator
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -13,7 +14,7 @@ from typing import Any, TypeVar
 from pydml.api.clusters import Placement
 from pydml.api.functions import Module, python_function
 from pydml.api.lookup import Path, find_function, open_file
-from pydml.api.values import Exporter, check_variable_name, to_dml
+from pydml.api.values import Exporter, check_variable_name, explain_conversions, to_dml
 from pydml.builtins.control import taken
 from pydml.execution.linking import Hooks
 from pydml.program import Program
@@ -56,6 +57,8 @@ def call(name: str, /, *args: Any, source: Path | None = None, **kwargs: Any) ->
 
     One result comes back bare, and several as a named tuple.
     """
+    if not isinstance(name, str):
+        raise TypeError(f'call() takes the name of a function first, such as "rowSums", not {type(name).__name__}')
     cluster = os.environ.get("PYDML_CLUSTER") or None
 
     def build() -> tuple[Program, Callable[..., Any]]:
@@ -91,9 +94,10 @@ def run(
     `inputs` are variables that it starts with. `args` are its $name arguments, or as a list its $1, $2 ...
     `seed` makes unseeded random draws repeatable. `cluster` and `memory_budget` are as for load().
     """
-    if (script is None) == (text is None):
-        raise TypeError("run() takes either a script's path or text=")
-    if threads is not None and threads < 1:
+    _check_script(script, text)
+    if not isinstance(inputs, Mapping | None):
+        raise TypeError('inputs= takes a dict of variables, such as {"X": X}')
+    if threads is not None and (threads := operator.index(threads)) < 1:
         raise ValueError("threads must be at least 1")
     given = dict(inputs or {})
     names = [outputs] if isinstance(outputs, str) else list(dict.fromkeys(outputs))
@@ -111,19 +115,33 @@ def run(
         exporter = Exporter(values.values(), backend)
         if backend:
             values = {name: backend.place(value) for name, value in values.items()}
-        with _in_session(session):
-            results = taken(program.run(values, names), len(names))
+        try:
+            with _in_session(session):
+                results = taken(program.run(values, names), len(names))
+        except DMLError as error:
+            explain_conversions(error, values.values())
+            raise
         return dict(zip(names, map(exporter.export, results), strict=True))
 
     placement = Placement(cluster, memory_budget).or_environment().given(given.values())
     if placement.cluster is not None:
-        with placement.connect() as backend:
+        with placement.connect(threads) as backend:
             return execute(opened(backend.hooks), backend)
     return execute(_reused(("run", script, text, repr(arguments), optimize), lambda: (program := opened(), program)))
 
 
+def _check_script(script: Path | None, text: str | None) -> None:
+    if (script is None) == (text is None):
+        raise TypeError("run() takes either a script's path or text=")
+    if not isinstance(text, str | None):
+        raise TypeError(f"text= takes DML as a string, not {type(text).__name__}")
+    looks_like_code = isinstance(script, str) and not script.endswith(".dml") and not {*"=(\n"}.isdisjoint(script)
+    if looks_like_code and not os.path.exists(script or ""):
+        raise DMLError("the first argument of run() is the path of a file", hint="pass DML itself as text=")
+
+
 def _script_arguments(args: Mapping[Any, Any] | Iterable[Any]) -> dict[str, Scalar]:
-    if isinstance(args, str):
+    if isinstance(args, str) or not isinstance(args, Iterable):
         raise TypeError("args= takes a dict for $name arguments, or a list for $1, $2 ...")
     pairs = args.items() if isinstance(args, Mapping) else enumerate(args, 1)
     arguments = {str(name).removeprefix("$"): to_dml(value, f"the argument ${name}") for name, value in pairs}

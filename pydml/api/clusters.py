@@ -25,10 +25,10 @@ class Placement(NamedTuple):
                 pass
         return self
 
-    def connect(self) -> AbstractContextManager[Any]:
+    def connect(self, threads: int | None = None) -> AbstractContextManager[Any]:
         from pydml.distributed import connect
 
-        return connect(self.cluster, self.memory_budget or os.environ.get("PYDML_MEMORY_BUDGET") or None)
+        return connect(self.cluster, self.memory_budget or os.environ.get("PYDML_MEMORY_BUDGET") or None, threads)
 
 
 def is_dask_array(value: Any) -> bool:

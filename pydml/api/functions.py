@@ -13,16 +13,16 @@ from typing import Any
 
 from numpy import float64, ndarray
 
-from pydml.api.clusters import Placement, is_dask_array
+from pydml.api.clusters import Placement
 from pydml.api.lookup import Found, NativeFunction, Path, find_function, function_in, open_file
-from pydml.api.values import FLOAT, Exporter, as_declared_matrix, to_dml
+from pydml.api.values import FLOAT, Exporter, as_declared, explain_conversions, to_dml
 from pydml.builtins.control import taken
 from pydml.execution.linking import Hooks
 from pydml.execution.tracebacks import guarded
 from pydml.execution.units import Request
-from pydml.runtime.errors import did_you_mean
+from pydml.runtime.errors import DMLError, did_you_mean
 from pydml.runtime.signatures import REQUIRED, Parameter, Signature
-from pydml.runtime.values import BOOLEAN, DOUBLE, FRAME, INT, LIST, MATRIX, STRING, Value, kind_of
+from pydml.runtime.values import BOOLEAN, DOUBLE, FRAME, INT, LIST, MATRIX, STRING, Value
 
 _PYTHON_TYPES: dict[int, Any] = {BOOLEAN: bool, INT: int, DOUBLE: float, STRING: str, MATRIX: ndarray}
 _NUMBERS = frozenset((int, float64))
@@ -55,29 +55,27 @@ class _Caller:
             named[name] = self._converted(value, self._by_name.get(name), backend)
         open_places = [p for p in self._by_name.values() if p.name not in named] + [None] * len(args)
         ordered = [self._converted(arg, p, backend) for arg, p in zip(args, open_places, strict=False)]
-        exporter = Exporter([*ordered, *named.values()], backend)
+        given = [*ordered, *named.values()]
+        exporter = Exporter(given, backend)
         if backend:
             ordered = [arg if arg is REQUIRED else backend.place(arg) for arg in ordered]
             named = {name: arg if arg is REQUIRED else backend.place(arg) for name, arg in named.items()}
-        return self.packed(list(map(exporter.export, found.function.invoke(ordered, named))))
+        try:
+            results = found.function.invoke(ordered, named)
+        except DMLError as error:
+            explain_conversions(error, given)
+            raise
+        return self.packed(list(map(exporter.export, results)))
 
     def packed(self, results: Sequence[Any]) -> Any:
         return self.results._make(results) if self.results else results[0] if results else None
 
     def _converted(self, value: Any, parameter: Parameter | None, backend: Any) -> Value:
-        if parameter is None or (backend and is_dask_array(value)):
+        if parameter is None:
             return to_dml(value, f"an argument of {self._signature.name}()", backend)
-        if value is None and parameter.default is None:
+        if value is None and parameter.default is not REQUIRED:
             return REQUIRED
-        role = self._signature.role(parameter)
-        if parameter.kind & MATRIX and not parameter.kind & (FRAME | LIST):
-            return as_declared_matrix(value, role)
-        converted = to_dml(value, role, backend)
-        if parameter.kind == FRAME and kind_of(converted) == MATRIX:
-            from pydml.builtins.registry import all_builtins
-
-            return all_builtins()["as.frame"].function(converted)
-        return converted
+        return as_declared(value, parameter.kind, self._signature.role(parameter), backend)
 
 
 def python_function(found: Found, placement: Placement, find_again: Callable[[Hooks], Found]) -> Callable[..., Any]:

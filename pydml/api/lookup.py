@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 from pydml.execution.linking import Hooks
 from pydml.modules.files import TEXT_NAME
+from pydml.modules.resolver import Modules
 from pydml.program import FileScope, Function, Program
 from pydml.runtime.casts import conform
 from pydml.runtime.errors import DMLError
@@ -16,8 +18,6 @@ from pydml.runtime.signatures import REQUIRED, Signature
 from pydml.runtime.values import Value
 
 Path: TypeAlias = str | os.PathLike[str]
-
-_BUNDLED_FOLDERS = ("nn/layers", "nn/optim", "nn", "nn/networks")
 
 
 class NativeFunction:
@@ -52,15 +52,14 @@ def open_file(source: Path, **options: Any) -> Program:
     return program
 
 
-def open_bundled(stem: str, hooks: Hooks | None = None) -> Program:
+def open_layer(stem: str, hooks: Hooks | None = None) -> Program:
     """A layer or optimizer, by the name of its file."""
-    hints = []
-    for folder in _BUNDLED_FOLDERS:
-        try:
-            return open_file(f"{folder}/{stem}.dml", hooks=hooks)
-        except DMLError as error:
-            hints.append(error.hint)
-    raise DMLError(f"there is no layer or optimizer called {stem}", hint=hints[0])
+    program = Program(hooks=hooks)
+    if (path := program.modules.layer_path(stem)) is None:
+        hint = program.modules.missing_file(f"nn/layers/{stem}.dml").hint
+        raise DMLError(f"there is no layer or optimizer called {stem}", hint=hint)
+    program.main = program.modules.find(path)
+    return program
 
 
 def function_in(program: Program, name: str) -> Found:
@@ -74,7 +73,7 @@ def find_function(name: str, source: Path | None = None, hooks: Hooks | None = N
         program = open_file(source, hooks=hooks)
     elif "::" in name:
         stem, _, name = name.rpartition("::")
-        program = open_file(stem, hooks=hooks) if stem.endswith(".dml") else open_bundled(stem, hooks)
+        program = open_file(stem, hooks=hooks) if stem.endswith(".dml") else open_layer(stem, hooks)
     else:
         return _find_builtin(name, hooks)
     if "::" not in name:
@@ -91,9 +90,17 @@ def _find_builtin(name: str, hooks: Hooks | None) -> Found:
         native = NativeFunction(function, record.signature._replace(name=name), FileScope(program, TEXT_NAME))
         return Found(program, native, record.function.__doc__ or "")
     if not program.modules.library_builtin(name):
-        from pydml.analysis.suggestions import unknown_function
-
-        error = unknown_function(name, ())
-        error.hint = error.hint or 'for a function of your own, name its file, as in "file.dml::' + name + '"'
-        raise error
+        raise _unknown(name, program.modules)
     return function_in(program, name)
+
+
+def _unknown(name: str, modules: Modules) -> DMLError:
+    from pydml.analysis.suggestions import unknown_function
+
+    error = unknown_function(name, ())
+    stem = re.split("[.:]", os.path.basename(name))[0]
+    if path := modules.layer_path(stem):
+        functions = [f'"{stem}::{function}"' for function in modules.outline(modules.find(path)).functions]
+        error.hint = f"the functions of {path} are {', '.join(functions)}"
+    error.hint = error.hint or 'for a function of your own, name its file too: "file.dml::name"'
+    return error

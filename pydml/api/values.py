@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numbers
+import re
 import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -14,7 +16,22 @@ from pydml.runtime.casts import checked_int
 from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import csr, dense
 from pydml.runtime.signatures import REQUIRED
-from pydml.runtime.values import DMLList, Frame, Matrix, Value, is_matrix, is_scalar
+from pydml.runtime.values import (
+    FRAME,
+    LIST,
+    MATRIX,
+    STRING,
+    Dense,
+    DMLList,
+    Frame,
+    Kind,
+    Matrix,
+    Value,
+    describe,
+    is_matrix,
+    is_scalar,
+    kind_of,
+)
 
 LARGEST_DENSIFIED_BYTES = 1 << 30
 
@@ -37,16 +54,16 @@ def to_dml(value: Any, role: str, backend: Any = None) -> Value:
         return _from_numpy(value, role)
     if isinstance(value, int):
         return checked_int(int(value))
-    if isinstance(value, float | str):
-        return float(value) if isinstance(value, float) else str(value)
+    if isinstance(value, numbers.Real | str):
+        return str(value) if isinstance(value, str) else float(value)
     if backend and is_dask_array(value):
         return backend.from_dask(value)
+    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):  # a dok_array is a dict too
+        return _from_scipy(value, role)
     if isinstance(value, Mapping):
         return DMLList([to_dml(entry, role, backend) for entry in value.values()], map(str, value) if value else None)
     if isinstance(value, list | tuple):
         return DMLList([to_dml(entry, role, backend) for entry in value])
-    if (sparse := sys.modules.get("scipy.sparse")) and sparse.issparse(value):
-        return _from_scipy(value, role)
     if (pandas := sys.modules.get("pandas")) and isinstance(value, pandas.DataFrame | pandas.Series):
         from pydml.frames.pandas_bridge import from_pandas
 
@@ -55,11 +72,37 @@ def to_dml(value: Any, role: str, backend: Any = None) -> Value:
         return _from_numpy(np.asarray(value), role)
     if hasattr(value, "__fspath__"):
         return value.__fspath__()
-    raise DMLError(f"{role} is {'None' if value is None else 'a ' + kind.__name__}, which DML has no value for")
+    raise DMLError(f"{role} is {'None' if value is None else 'of type ' + kind.__name__}, which DML has no value for")
 
 
-def as_declared_matrix(value: Any, role: str) -> Value:
-    """For a parameter that is declared as a matrix, nested lists and tables of numbers are one too."""
+def as_declared(value: Any, wanted: Kind, role: str, backend: Any = None) -> Value:
+    """As to_dml, but a value that can stand for one of the `wanted` kinds becomes that."""
+    if backend and is_dask_array(value):
+        return backend.from_dask(value)
+    if wanted & MATRIX and not wanted & (FRAME | LIST):
+        return _as_matrix(value, role)
+    if wanted & LIST and not wanted & MATRIX and isinstance(value, np.ndarray) and value.ndim == 1:
+        value = value.tolist()
+    if wanted == STRING and isinstance(value, dict):  # the spec of a transform
+        import json
+
+        return json.dumps(value, default=lambda entry: _listed(entry, role))
+    converted = to_dml(value, role, backend)
+    if wanted == FRAME and kind_of(converted) == MATRIX:
+        from pydml.builtins.registry import all_builtins
+
+        return all_builtins()["as.frame"].function(converted)
+    return converted
+
+
+def _listed(entry: Any, role: str) -> Any:
+    if not hasattr(entry, "tolist"):
+        raise DMLError(f"{role} holds a value of type {type(entry).__name__}, which JSON cannot")
+    return entry.tolist()
+
+
+def _as_matrix(value: Any, role: str) -> Value:
+    """Nested lists and tables of numbers are matrices too."""
     if isinstance(value, list | tuple):
         try:
             value = np.array(value)
@@ -73,11 +116,26 @@ def as_declared_matrix(value: Any, role: str) -> Value:
     return converted
 
 
+def explain_conversions(error: DMLError, values: Iterable[Value]) -> None:
+    """If the error is about a list or a DataFrame from Python where a matrix would do, says how to pass one."""
+    for value in values:
+        is_candidate = type(value) is Frame or (type(value) is DMLList and not value.names)
+        if is_candidate and re.search(
+            rf"(matrix, not|cannot (apply|take|compute) .*) ?{describe(value)}", error.message
+        ):
+            source = "a DataFrame is a frame" if type(value) is Frame else "a Python list is a list"
+            error.hint = f"{source} in DML; for a matrix, pass np.asarray(x, float)"
+
+
 def _from_numpy(value: Any, role: str) -> Value:
     if value.ndim == 0 and value.dtype.kind in "biufU":
         return to_dml(float(value) if value.dtype.kind == "f" else value.item(), role)
+    if value.dtype == object and value.ndim and all(x is None or isinstance(x, numbers.Real) for x in value.flat):
+        value = value.astype(np.float64)
     if value.dtype.kind not in "biuf":
-        raise DMLError(f"{role} holds {value.dtype} values, and a matrix holds real numbers")
+        cells = "text" if value.dtype.kind in "SUT" else f"{value.dtype} values"
+        hint = "pass text or mixed columns as a DataFrame" if value.dtype.kind in "SUTOV" else None
+        raise DMLError(f"{role} holds {cells}, and a matrix holds real numbers", hint=hint)
     if value.ndim > 2:
         raise DMLError(f"{role} has {value.ndim} dimensions, and a matrix has two", hint="use X.reshape(len(X), -1)")
     if hasattr(value, "mask"):
@@ -120,18 +178,7 @@ class Exporter:
         if self._backend and is_dask_array(value := self._backend.export(value)):
             return value
         if type(value) is np.ndarray:
-            # An array that owns its memory can overlap only itself and its views; anything else is simply copied.
-            if value.base is None:
-                for other in self._taken:
-                    if other is value or other.base is value:
-                        break
-                else:
-                    self._taken.append(value)
-                    return value
-            elif memory.is_whole_buffer(value) and not any(np.may_share_memory(value, x) for x in self._taken):
-                self._taken.append(value)
-                return value.copy() if self._copies_views else value
-            return value.copy()
+            return self._unshared(value)
         if type(value) is DMLList:
             entries = [self.export(entry) for entry in value]
             return dict(zip(value.names, entries, strict=True)) if value.names else entries
@@ -147,3 +194,14 @@ class Exporter:
         result = csr(value, copy=True)
         result.eliminate_zeros()
         return result
+
+    def _unshared(self, X: Dense) -> Dense:
+        if X.base is None:  # it owns its memory, so it can overlap only itself and its views
+            is_free = not any(other is X or other.base is X for other in self._taken)
+        else:
+            is_free = memory.is_whole_buffer(X) and not self._copies_views
+            is_free = is_free and not any(np.may_share_memory(X, other) for other in self._taken)
+        if not is_free:
+            return X.copy()
+        self._taken.append(X)
+        return X

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import sys
 from importlib import import_module
+from itertools import takewhile
 
 from pydml import __version__
 from pydml.cli.options import UsageError
@@ -15,7 +16,7 @@ usage: pydml run SCRIPT [options]            run a script; also: pydml SCRIPT, p
        pydml check [--syntax-only] FILE...   report mistakes without running
        pydml compile SCRIPT [options]        print the generated Python
        pydml repl [options]                  start an interactive session
-       pydml help [NAME]                     list the builtins, or describe one
+       pydml help [NAME]                     list the builtins, or describe one or a layer
 
 options:
   -nvargs NAME=VALUE ...   the script's $NAME arguments
@@ -58,18 +59,28 @@ def main(words: list[str] | None = None) -> int:
         return 1
 
 
+def _asks_for_usage(words: list[str]) -> bool:
+    """After -args, any word is the script's own."""
+    if words[0] == "help" and len(words) == 2 and words[1] in _COMMANDS:
+        return True
+    return any(word in ("-h", "--help", "-help") for word in takewhile(lambda word: word.lstrip("-") != "args", words))
+
+
 def _dispatch(words: list[str]) -> int:
     if not words:
         print(USAGE, end="", file=sys.stderr)
         return 2
-    if {"-h", "--help", "-help"} & set(words[: 1 + (words[0] in _COMMANDS)]):
+    if _asks_for_usage(words):
         print(USAGE, end="")
         return 0
-    if words[0] in ("--version", "-version"):
+    if words[0] in ("--version", "-version", "-V"):
         print(f"pydml {__version__}")
         return 0
     if words[0] not in _COMMANDS and words[0].isalpha() and not os.path.exists(words[0]):
-        hint = did_you_mean(words[0], _COMMANDS)
+        script = f"{words[0]}.dml"
+        hint = (
+            f"did you mean {script}?" if os.path.isfile(script) else did_you_mean(words[0], [*_COMMANDS, "--version"])
+        )
         raise UsageError(f"{words[0]} is neither a command nor a file" + (f"; {hint}" if hint else ""))
     command, rest = (words[0], words[1:]) if words[0] in _COMMANDS else ("run", words)
     return import_module(f"pydml.cli.{command}").main(rest)

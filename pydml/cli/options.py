@@ -5,6 +5,8 @@ from __future__ import annotations
 import os
 import re
 
+from pydml.runtime.errors import did_you_mean
+
 _FLAGS = {
     "-f",
     "-s",
@@ -65,6 +67,11 @@ def _flag(word: str) -> str | None:
     return next((flag for flag in spellings if flag in _FLAGS or flag in _REFUSED), None)
 
 
+def _unknown_option(word: str) -> UsageError:
+    hint = did_you_mean(word, _FLAGS) or "a script's own arguments go after -nvargs, as NAME=VALUE"
+    return UsageError(f"there is no option {word}; {hint}")
+
+
 class RunOptions:
     def __init__(self, words: list[str], needs_script: bool = True) -> None:
         self.script: str | None = None
@@ -107,7 +114,7 @@ class RunOptions:
     def _read(self, word: str) -> None:
         match flag := _flag(word):
             case None if word.startswith("-"):
-                raise UsageError(f"there is no option {word}")
+                raise _unknown_option(word)
             case None | "-f":
                 if self.script is not None:
                     raise UsageError(f"{word!r} is a second script; arguments go after -args or -nvargs")
@@ -119,6 +126,8 @@ class RunOptions:
             case "-nvargs":
                 for pair in self._values():
                     name, equals, text = pair.partition("=")
+                    if pair.startswith("-"):
+                        raise _unknown_option(name)
                     if not equals or not re.fullmatch(r"[A-Za-z]\w*", name):
                         raise UsageError(f"-nvargs takes NAME=VALUE pairs, not {pair!r}")
                     self.arguments[name] = typed_argument(text)

@@ -24,8 +24,6 @@ def open_program(options: RunOptions, hooks: Hooks | None = None) -> Program:
 
     program = Program(text=options.text, arguments=options.arguments, optimized=options.optimized, hooks=hooks)
     if options.script is not None:
-        if os.path.isdir(options.script):
-            raise DMLError(f"{options.script} is a folder, not a script")
         program.main = program.modules.find(options.script)
     return program
 
@@ -73,7 +71,7 @@ def _instruments(options: RunOptions, stack: ExitStack) -> tuple[Hooks | None, C
     if options.cluster:
         from pydml.distributed import connect
 
-        hooks = stack.enter_context(connect(options.cluster, options.memory_budget)).hooks
+        hooks = stack.enter_context(connect(options.cluster, options.memory_budget, options.threads)).hooks
     if options.heavy_hitters:
         from pydml.execution.statistics import Statistics
 

@@ -17,9 +17,9 @@ TINY = Limits(budget=32, block=16, collectable=math.inf, small=0, most_blocks=3)
 
 
 @contextmanager
-def connect(cluster: Any, memory_budget: int | str | None = None) -> Iterator[Backend]:
-    """`cluster` is "local", the address of a scheduler, or a distributed.Client."""
-    budget, client = budget_in_bytes(memory_budget), client_for(cluster)
+def connect(cluster: Any, memory_budget: int | str | None = None, threads: int | None = None) -> Iterator[Backend]:
+    """`cluster` is the address of a scheduler, a distributed.Client, or "local" for a worker to each of `threads`."""
+    budget, client = budget_in_bytes(memory_budget), client_for(cluster, threads)
     yield Backend(Cluster(DaskWorkers(client), Limits.within(budget, *capacity(client))))
 
 

@@ -98,14 +98,15 @@ def capacity(client: Any) -> tuple[float, int]:
     return memory, max(1, sum(client.nthreads().values()))
 
 
-def client_for(cluster: Any) -> Any:
+def client_for(cluster: Any, threads: int | None = None) -> Any:
     if not isinstance(cluster, str):
         if not isinstance(cluster, _distributed().Client):
-            raise DMLError(f'a cluster is "local", an address or a distributed.Client, not a {type(cluster).__name__}')
+            raise DMLError(f'a cluster is "local", an address or a distributed.Client, not {type(cluster).__name__}')
         return cluster
     with _connecting:
         if cluster not in _clients or _clients[cluster].status != "running":
-            _clients[cluster] = local_client(current_session().threads) if cluster == "local" else _joined(cluster)
+            workers = threads or current_session().threads
+            _clients[cluster] = local_client(workers) if cluster == "local" else _joined(cluster)
             atexit.register(close, _clients[cluster])
         return _clients[cluster]
 

@@ -2,32 +2,39 @@
 
 from __future__ import annotations
 
+from pydml.builtins.control import each_cell
+from pydml.builtins.indexing import index
 from pydml.builtins.printing import to_string
-from pydml.runtime.matrices import dense
+from pydml.execution.linking import Hooks
 from pydml.runtime.numerals import scalar_text
-from pydml.runtime.values import DMLList, Frame, Value, describe, is_scalar
+from pydml.runtime.values import DMLList, Frame, Matrix, Value, describe, is_scalar
 
 MOST_ROWS = 20
 MOST_COLUMNS = 8
 
 
-def shown(value: Value) -> str:
+def shown(value: Value, hooks: Hooks | None = None) -> str:
+    """`hooks` are those of the program that made the value, which may be on a cluster."""
     if is_scalar(value):
         return summary(value)
-    lines = [describe(value).removeprefix("a ")]
+    lines = [summary(value)]
     if type(value) is DMLList:
         labels = value.names or range(1, len(value) + 1)
         lines += [f"  {label}: {summary(entry)}" for label, entry in zip(labels[:MOST_ROWS], value, strict=False)]
     elif type(value) is Frame:
         lines += to_string(value, MOST_ROWS, MOST_COLUMNS).splitlines()[1:]
-    else:
-        cells = [[_cell(x) for x in row] for row in dense(value[:MOST_ROWS, :MOST_COLUMNS]).tolist()]
-        widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-        more = "  ..." * (value.shape[1] > MOST_COLUMNS)
-        lines += [
-            "".join(cell.rjust(width + 2) for cell, width in zip(row, widths, strict=True)) + more for row in cells
-        ]
+    elif 0 not in value.shape:
+        lines += _corner(value, hooks or Hooks())
     return "\n".join(lines + ["  ..."] * (value.shape[0] > MOST_ROWS))
+
+
+def _corner(X: Matrix, hooks: Hooks) -> list[str]:
+    rows, cols = min(X.shape[0], MOST_ROWS), min(X.shape[1], MOST_COLUMNS)
+    numbers = hooks.operation(each_cell)(hooks.operation(index)(X, 1, rows, 1, cols))
+    cells = [_cell(number) for number in numbers]
+    widths = [max(map(len, cells[col::cols])) + 2 for col in range(cols)]
+    more = "  ..." * (X.shape[1] > cols)
+    return ["".join(map(str.rjust, cells[row * cols : (row + 1) * cols], widths)) + more for row in range(rows)]
 
 
 def summary(value: Value) -> str:

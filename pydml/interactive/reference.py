@@ -18,10 +18,15 @@ from pydml.runtime.signatures import REQUIRED, Parameter, Signature
 
 WIDTH = 110
 REGENERATING_COMMAND = "pydml help --markdown > docs/builtins.md"
-IFDEF = """\
-ifdef($name, default) -> scalar
-
-The script's argument $name, or `default` if it was not given."""
+_KEYWORD_HELP = {
+    "ifdef": "ifdef($name, default) -> scalar\n\nThe script's argument $name, or `default` if it was not given.",
+    "if": "if (test) { ... } else { ... }\n\nThe test is a scalar or a 1 x 1 matrix.",
+    "while": "while (test) { ... }\n\nThere is no break or continue.",
+    "for": "for (i in 1:n) { ... }\n\nIt counts down if n is less than 1. For a step, use seq(from, to, step).",
+    "parfor": "parfor (i in 1:n) { ... }\n\nA for loop whose iterations are independent, and may run in parallel.",
+    "function": "f = function(matrix[double] X, int k = 1) return (double s) { ... }\n\nThe body assigns the results.",
+    "source": 'source("file.dml") as name\n\nMakes the functions of the file available as name::f.',
+}
 
 _TYPE_NAMES = {
     values.ANY: "any",
@@ -77,13 +82,14 @@ def signature_text(signature: Signature) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def _description(record: Builtin) -> str:
-    others = f"\n\nAlso called {', '.join(record.names[1:])}." if record.names[1:] else ""
+def _description(record: Builtin, name: str) -> str:
+    aliases = [alias for alias in record.names if alias != name]
+    others = f"\n\nAlso called {', '.join(aliases)}." if aliases else ""
     prose, prompt, example = inspect.cleandoc(record.function.__doc__ or "").partition("dml> ")
     return f"{prose.strip()}{others}\n\n{prompt}{example}".strip()
 
 
-def library_comment(modules: Modules, function: FunctionName) -> str:
+def _library_comment(modules: Modules, function: FunctionName) -> str:
     """The comment that follows the licence at the top of a library file, less its example for SystemDS's Python API."""
     text = modules.files.read(function.file) or ""
     opening = re.match(r"(\s*#.*\n)*", text)
@@ -94,17 +100,29 @@ def library_comment(modules: Modules, function: FunctionName) -> str:
     return re.sub(r"\n{3,}", "\n\n", re.sub(r"PUT:\n+", "PUT:\n", comment)).strip()
 
 
+def _layer_help(modules: Modules, name: str) -> str:
+    """For "dropout" or "dropout::forward"."""
+    stem, _, wanted = name.partition("::")
+    if (path := modules.layer_path(stem)) is None:
+        raise unknown_function(name, ())
+    file = modules.find(path)
+    functions = modules.outline(file).functions
+    chosen = [functions[modules.member(file, wanted).name]] if wanted else functions.values()
+    entries = [f"{stem}::{signature_text(f.signature)}\n{textwrap.indent(f.documentation, '  ')}" for f in chosen]
+    return "\n\n".join([f'source("{path}") as {stem}', *entries])
+
+
 def help_text(name: str) -> str:
-    if name == "ifdef":
-        return IFDEF
+    if name in _KEYWORD_HELP:
+        return _KEYWORD_HELP[name]
     if record := all_builtins().get(name):
-        return f"{signature_text(record.signature._replace(name=name))}\n\n{_description(record)}"
+        return f"{signature_text(record.signature._replace(name=name))}\n\n{_description(record, name)}"
     modules = Modules(Files())
     entries = list(modules.library_builtin(name).values())
     if not entries:
-        raise unknown_function(name, ())
+        return _layer_help(modules, name)
     signatures = [signature_text(modules.signature(entry)._replace(name=name)) for entry in entries]
-    return "\n".join([*signatures, "", library_comment(modules, entries[0])])
+    return "\n".join([*signatures, "", _library_comment(modules, entries[0])])
 
 
 def _families() -> dict[str, list[Builtin]]:
@@ -136,7 +154,7 @@ def markdown() -> str:
     for title, records in families.items():
         parts.append(f"## {title}")
         for record in records:
-            prose, prompt, example = _description(record).partition("dml> ")
+            prose, prompt, example = _description(record, record.name).partition("dml> ")
             parts += [f"### `{record.name}`", f"```text\n{signature_text(record.signature)}\n```", prose.strip()]
             parts += [f"```text\n{prompt}{example}\n```"] * bool(example)
     parts += [

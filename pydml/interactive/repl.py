@@ -8,7 +8,6 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
-from itertools import islice
 
 from pydml import __version__
 from pydml.builtins.registry import all_builtins
@@ -26,20 +25,9 @@ Type DML statements, or an expression to see its value. Tab completes names.
   vars        the variables and functions so far
   quit        leave, as Ctrl-D does; Ctrl-C stops what is running or being typed"""
 
-_KEYWORDS = (
-    "function",
-    "return",
-    "source",
-    "while",
-    "parfor",
-    "else",
-    "ifdef",
-    "TRUE",
-    "FALSE",
-    "help",
-    "vars",
-    "quit",
-)
+_HELP_REQUEST = re.compile(r"""\s*(?:help\s+|help\(|\?\s*)["']?([\w.:]+|[-+*/%^<>=!&|]+)["']?\)?\s*""")
+_KEYWORDS = ("function", "return", "source", "while", "parfor", "else", "ifdef", "TRUE", "FALSE")
+_COMMANDS = ("help", "vars", "quit")
 
 
 def history_path() -> str:
@@ -59,7 +47,7 @@ class Repl:
         with self._line_editing():
             while True:
                 try:
-                    if (entry := self._read_entry()) is None or self._is_command(entry, "quit|exit"):
+                    if (entry := self._read_entry()) is None or self._is_command(entry, "quit|exit|q"):
                         return int(failed and not self._at_terminal)
                     self._answer(entry)
                 except DMLError as error:
@@ -73,7 +61,7 @@ class Repl:
 
     def _read_entry(self) -> str | None:
         lines: list[str] = []
-        while not lines or is_unfinished("\n".join(lines)):
+        while not lines or (is_unfinished("\n".join(lines)) and not _HELP_REQUEST.fullmatch(lines[0])):
             try:
                 lines.append(input((CONTINUATION if lines else PROMPT) if self._at_terminal else ""))
             except EOFError:
@@ -88,25 +76,25 @@ class Repl:
     def _answer(self, entry: str) -> None:
         if self._is_command(entry, r"help|\?"):
             print(GUIDE)
-        elif self._is_command(entry, "vars"):
+        elif self._is_command(entry, "vars|ls|whos?"):
             for name, value in sorted(self._workspace.variables.items()):
                 print(f"{name}: {summary(value)}")
             for name in sorted(self._workspace.functions):
                 print(f"{name}: function")
-        elif asked := re.fullmatch(r"\s*(?:help\s+|help\(|\?\s*)([\w.%*/]+)\)?\s*", entry):
+        elif asked := _HELP_REQUEST.fullmatch(entry):
             print(reference.index_text() if asked[1] == "builtins" else reference.help_text(asked[1]))
         elif entry.strip():
             for value in self._workspace.execute(entry):
-                print(shown(value))
+                print(shown(value, self._workspace.hooks))
 
     def completions(self, start: str) -> list[str]:
-        known = {*self._workspace.names(), *all_builtins(), *BUILTIN_NAMES, *_KEYWORDS}
+        known = {*self._workspace.names(), *all_builtins(), *BUILTIN_NAMES, *_KEYWORDS, *_COMMANDS}
         return sorted(name for name in known if name.startswith(start)) if start else ["  "]
 
     def _complete(self, start: str, number: int) -> str | None:
         if number == 0:
             self._matches = self.completions(start)
-        return next(islice(self._matches, number, None), None)
+        return self._matches[number] if number < len(self._matches) else None
 
     @contextmanager
     def _line_editing(self) -> Iterator[None]:

@@ -71,7 +71,7 @@ def _split(text: str, name: str) -> tuple[nodes.Script, int]:
                 _check_expression(_Piece.cut(text, start, len(text), name))
                 return head, start
             except DMLError as other:
-                furthest = max(furthest, other, key=lambda e: (e.line, e.column))
+                furthest = max(other, furthest, key=lambda e: (e.line, e.column))
         raise furthest from None
     last = max((*script.statements, *script.functions, *script.imports), key=lambda part: part.at.start, default=None)
     if isinstance(last, nodes.Assignment) and not last.targets:
@@ -98,7 +98,7 @@ class Workspace:
         self._folder = ""
         self._arguments = dict(arguments or {})
         self._optimized = optimized
-        self._hooks = hooks
+        self.hooks = hooks
         self._count = 0
 
     def execute(self, text: str) -> tuple[Value, ...]:
@@ -130,7 +130,7 @@ class Workspace:
         return values
 
     def _run(self, text: str, mentioned: set[str]) -> dict[str, Value]:
-        program = Program(text=text, arguments=self._arguments, optimized=self._optimized, hooks=self._hooks)
+        program = Program(text=text, arguments=self._arguments, optimized=self._optimized, hooks=self.hooks)
         kinds = [(name, kind_of(value)) for name, value in self.variables.items()]
         main = on_large_stack(lambda: Frontend(program.modules, self._arguments).script(TEXT_NAME, kinds))
         outputs = sorted(name for name in assigned_in(main.body) if "." not in name)

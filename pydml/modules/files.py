@@ -51,8 +51,8 @@ class Files:
 
     def fact(self, path: str) -> Any:
         if path not in self._facts:
-            archive, inside, _ = path.partition(INSIDE_ARCHIVE)
-            if inside:  # opening a jar takes longer than a small program runs
+            archive, _ = self._split(path)
+            if archive:  # opening a jar takes longer than a small program runs
                 self._facts[path] = self._watch(archive)
             else:
                 text = self._text(path)
@@ -75,13 +75,17 @@ class Files:
 
     def exists(self, path: str) -> bool:
         self.note(path)
-        archive, inside, member = path.partition(INSIDE_ARCHIVE)
-        return member in self._members(archive) if inside else self._text(path) is not None
+        archive, member = self._split(path)
+        return member in self._members(archive) if archive else self._text(path) is not None
 
     def in_library(self, path: str) -> bool:
         """Whether the file is SystemDS's or ours, as opposed to the user's."""
         theirs = os.path.basename(os.path.dirname(path)) == "builtin" and path.startswith(self.roots)
-        return INSIDE_ARCHIVE in path or path.startswith(resource_folder("scripts") + os.sep) or theirs
+        return bool(self._split(path)[0]) or path.startswith(resource_folder("scripts") + os.sep) or theirs
+
+    def shown_name(self, path: str) -> str:
+        """A file in a jar goes by its name inside that."""
+        return self._split(path)[1]
 
     def on_search_path(self, path: str) -> Iterator[str]:
         """Where the file may be under each root, which holds either `scripts` or what is inside that."""
@@ -97,6 +101,11 @@ class Files:
     def _jars(self) -> set[str]:
         return {root for root in self.roots if os.path.isfile(os.path.join(self.folder, root))}
 
+    def _split(self, path: str) -> tuple[str, str]:
+        """The jar that a file is in, if any, and its path there. A folder's name may end in ! too."""
+        archive, _, member = path.rpartition(INSIDE_ARCHIVE)
+        return (archive, member) if archive and archive in self._jars else ("", path)
+
     def _watch(self, path: str) -> tuple[int, ...] | None:
         path = os.path.join(self.folder, path)
         return self._stamps.setdefault(path, _stamp(path))
@@ -111,8 +120,8 @@ class Files:
         return self._texts[path]
 
     def _bytes(self, path: str) -> bytes | None:
-        archive, inside, member = path.partition(INSIDE_ARCHIVE)
-        if inside:
+        archive, member = self._split(path)
+        if archive:
             return self._archive(archive).read(member) if member in self._members(archive) else None
         self._watch(path)
         try:

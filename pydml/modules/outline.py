@@ -58,8 +58,9 @@ def outline_of(script: nodes.Script) -> Outline:
     for function in script.functions:
         if function.name in outline.functions:
             raise function.at.error(f"there is already a function called {function.name} in this file")
+        body = _nodes_in(function.body)
         outline.functions[function.name] = FunctionOutline(
-            _signature(function), _comment_of(function), *_measured(function)
+            _signature(function), _comment_of(function), len(body), _switches(function, body)
         )
     for source in script.imports:
         if outline.imports.setdefault(source.alias, (source.folder, source.path))[1] != source.path:
@@ -68,26 +69,22 @@ def outline_of(script: nodes.Script) -> Outline:
 
 
 def _nodes_in(root: Any) -> list[Any]:
+    """The syntax tree's nodes, which are the tuples that have a place. A place itself has an anchor."""
     parts = [root]
     for part in parts:
         parts += [inner for inner in part if isinstance(inner, tuple) and not hasattr(inner, "anchor")]
     return [part for part in parts if hasattr(part, "at")]
 
 
-def _measured(function: nodes.Function) -> tuple[int, tuple[str, ...]]:
+def _switches(function: nodes.Function, body: list[Any]) -> tuple[str, ...]:
     from pydml.syntax.nodes import Binary, If, Name
 
-    body = _nodes_in(function.body)
-    # A parameter that is compared by size is a quantity, and would make a new version of the function for each value.
     tests = [node for branch in body if isinstance(branch, If) for node in _nodes_in(branch.test)]
-    sized = [
-        side
-        for node in tests
-        if isinstance(node, Binary) and node.operator not in ("==", "!=", "&", "|")
-        for side in node[1:3]
-    ]
-    tested = {node.name for node in tests if isinstance(node, Name) and not any(node is side for side in sized)}
-    return len(body), tuple(parameter.name for parameter in function.parameters if parameter.name in tested)
+    # An operand of anything else is a quantity, and would make a new version of the function for each value.
+    measuring = [node for node in tests if isinstance(node, Binary) and node.operator not in ("==", "!=", "&", "|")]
+    quantities = {id(side) for node in measuring for side in (node.left, node.right)}
+    tested = {node.name for node in tests if isinstance(node, Name) and id(node) not in quantities}
+    return tuple(parameter.name for parameter in function.parameters if parameter.name in tested)
 
 
 def _signature(function: nodes.Function) -> Signature:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import marshal
 import os
+from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from pydml.modules import library
-from pydml.modules.files import INSIDE_ARCHIVE, TEXT_NAME, Files
+from pydml.modules.files import TEXT_NAME, Files
 from pydml.modules.outline import Outline, outline_of
 from pydml.resources import package_fingerprint
 from pydml.runtime import cache
@@ -16,6 +17,8 @@ from pydml.runtime.signatures import Signature
 
 if TYPE_CHECKING:
     from pydml.syntax import nodes
+
+_LAYER_FOLDERS = ("nn/layers", "nn/optim", "nn", "nn/networks")
 
 
 class FunctionName(NamedTuple):
@@ -54,24 +57,41 @@ class Modules:
 
     def find(self, path: str, beside: str = TEXT_NAME, working_folder: str = "") -> str:
         """The file that `source(path)` means in the file `beside`."""
+        if (found := self._search(path, beside, working_folder)) is None:
+            raise self.missing_file(os.path.join(working_folder, path))
+        return found
+
+    def _search(self, path: str, beside: str = TEXT_NAME, working_folder: str = "") -> str | None:
         nearby = [os.path.join(working_folder, path), path, os.path.join(os.path.dirname(beside), path)]
-        for candidate in (*map(os.path.normpath, nearby), *self.files.on_search_path(path)):
-            if self.files.exists(candidate):
-                return candidate
-        raise self.missing_file(os.path.join(working_folder, path))
+        return next(filter(self.files.exists, (*map(os.path.normpath, nearby), *self.files.on_search_path(path))), None)
+
+    def layer_path(self, stem: str) -> str | None:
+        """What to give source() for a layer or optimizer, such as "dropout"."""
+        return next(filter(self._search, (f"{folder}/{stem}.dml" for folder in _LAYER_FOLDERS)), None)
 
     def missing_file(self, path: str) -> DMLError:
+        if os.path.isdir(os.path.join(self.files.folder, path)):
+            return DMLError(f"{path or '.'} is a folder, not a script")
+        return DMLError(f"cannot find the file {path}", hint=self._hint_for_file(path))
+
+    def _hint_for_file(self, path: str) -> str | None:
         folder, name = os.path.split(path)
-        place = os.path.join(self.files.folder, folder)
-        hint = did_you_mean(name, os.listdir(place)) if os.path.isdir(place) else None
-        if not hint and "nn" in folder.split("/") and not library.installed_jar():
-            hint = f"it may be in SystemDS's library: {library.install_hint()}"
-        return DMLError(f"cannot find the file {path}", hint=hint)
+        if self._search(f"{path}.dml"):
+            return f"did you mean {path}.dml?"
+        with suppress(OSError, ValueError):
+            if hint := did_you_mean(name, os.listdir(os.path.join(self.files.folder, folder))):
+                return hint
+        if layer := self.layer_path(name.removesuffix(".dml")):
+            return f"did you mean {layer}?"
+        if "nn" in folder.split("/") and not library.installed_jar():
+            return f"it may be in SystemDS's library: {library.install_hint()}"
+        return None
 
     def namespace(self, file: str, alias: str) -> str:
         imports = self.outline(file).imports
         if alias not in imports:
-            hint = did_you_mean(alias, imports) or f'load a file with: source("{alias}.dml") as {alias}'
+            path = self.layer_path(alias) or f"{alias}.dml"
+            hint = did_you_mean(alias, imports) or f'load a file with: source("{path}") as {alias}'
             raise DMLError(f"there is no namespace called {alias}", hint=hint)
         folder, path = imports[alias]
         return self.find(path, file, folder)
@@ -80,7 +100,7 @@ class Modules:
         functions = self.outline(file).functions
         if name not in functions:
             hint = did_you_mean(name, functions) or f"its functions are {', '.join(functions) or 'none'}"
-            raise DMLError(f"{file.rpartition(INSIDE_ARCHIVE)[2]} has no function called {name}", hint=hint)
+            raise DMLError(f"{self.files.shown_name(file)} has no function called {name}", hint=hint)
         return FunctionName(file, name)
 
     def visible(self, file: str, name: str) -> FunctionName | None:

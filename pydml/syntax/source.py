@@ -13,7 +13,7 @@ from pydml.runtime.errors import DMLError, Location
 class Source:
     def __init__(self, path: str, text: str, in_library: bool = False) -> None:
         self.path = path
-        self.name = path.rpartition("!/")[2]  # a file in a jar goes by its name inside that
+        self.name = path.rpartition("!/")[2] if in_library else path  # a file in a jar goes by its name inside that
         self.text = text
         self.in_library = in_library
 

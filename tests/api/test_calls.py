@@ -68,6 +68,11 @@ def test_optimizers_and_builtins_are_called_by_name():
     assert values.ravel().tolist() == [1, 2]
 
 
+def test_none_means_the_default():
+    assert pydml.call("rand", 2, None, seed=None).shape == (2, 1)
+    assert pydml.call("order", [2, 1], decreasing=None).ravel().tolist() == [1, 2]
+
+
 def test_a_library_builtin_is_called_by_name():
     A = np.random.default_rng(1).normal(size=(20, 2))
     np.testing.assert_allclose(pydml.call("lm", A, A @ [2, -1], verbose=False), [[2], [-1]], rtol=1e-6)
@@ -127,6 +132,10 @@ def test_a_failure_says_where_on_every_call(library):
         ("relu::froward", (X,), {}, "did you mean forward"),
         ("dropuot::forward", (X,), {}, "no layer or optimizer called dropuot"),
         ("dropout::forward", (X, 0.5, 2**70), {}, "64 bits"),
+        ("dropout.forward", (X,), {}, '"dropout::forward", "dropout::backward"'),
+        ("forward", (X,), {"source": "relu"}, "did you mean nn/layers/relu.dml"),
+        ("abs", ([-1, 2],), {}, "pass np.asarray"),
+        ("t", (["1", "2"],), {}, "holds text"),
         ("colsums", (X,), {}, "did you mean colSums"),
         ("forward", (X,), {"source": "missing.dml"}, "cannot find the file missing.dml"),
     ],
@@ -185,6 +194,10 @@ def test_run_takes_arguments_inputs_and_a_seed(tmp_path):
         ),
         ({"text": "x = 1", "inputs": {"a b": 1}}, pydml.DMLError, "cannot be the name"),
         ({"text": "x = $X", "args": {"X": X}}, pydml.DMLError, "must be a scalar"),
+        ({"script": "x = 1"}, pydml.DMLError, "as text="),
+        ({"text": b"x = 1"}, TypeError, "as a string"),
+        ({"text": "x = 1", "inputs": X}, TypeError, "takes a dict"),
+        ({"text": "s = sum(X)", "inputs": {"X": [[1, 2]]}}, pydml.DMLError, "pass np.asarray"),
         ({"text": "x = ("}, pydml.DMLError, "never closed"),
     ],
 )

@@ -38,7 +38,7 @@ def read_only(array):
 @pytest.mark.parametrize(
     "given",
     [
-        *(CELLS.astype(dtype) for dtype in ("u1", "i8", "f2", "f4", "f8", ">f8", np.longdouble)),
+        *(CELLS.astype(dtype) for dtype in ("u1", "i8", "f2", "f4", "f8", ">f8", object, np.longdouble)),
         np.asfortranarray(CELLS, float),
         np.repeat(CELLS.astype(float), 2, 1)[:, ::2],
         CELLS[::-1].astype(float)[::-1],
@@ -84,7 +84,9 @@ def test_a_large_result_outlives_later_calls(dml):
     assert [np.unique(A).tolist() for A in kept] == [[n + 1] for n in range(5)]
 
 
-@pytest.mark.parametrize("make", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array, sparse.lil_matrix])
+@pytest.mark.parametrize(
+    "make", [sparse.csr_array, sparse.csc_matrix, sparse.coo_array, sparse.lil_matrix, sparse.dok_array]
+)
 def test_sparse_goes_in_and_comes_out(dml, make):
     given = make(CELLS.astype(float))
     result = dml.same(given)
@@ -112,6 +114,15 @@ def test_scalars_lists_and_dicts():
     assert echo([1, "a", (2.5,)]) == [1, "a", [2.5]]
     model = echo({"W": np.ones(2), "options": {"rate": 0.1}})
     assert (list(model), model["W"].shape, model["options"]) == (["W", "options"], (2, 1), {"rate": 0.1})
+
+
+def test_an_array_serves_as_a_list_and_a_dict_as_a_spec():
+    sizes = {"input_shape": np.array([1, 1, 2, 2]), "pool_size": np.array([2, 2]), "stride": (1, 1), "padding": [0, 0]}
+    pooled = pydml.call("max_pool", [[1, 4, 3, 2]], **sizes)
+    assert pooled.tolist() == [[4]]
+    table = pd.DataFrame({"town": ["b", "a", "b"]})
+    codes, _ = pydml.call("transformencode", target=table, spec={"recode": table.columns})
+    assert codes.ravel().tolist() == [1, 2, 1]
 
 
 def test_frames_are_pandas(dml):

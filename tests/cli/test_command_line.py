@@ -50,6 +50,8 @@ def test_ways_to_run(line, printed):
         ("s.dml -config missing.xml", "missing.xml"),
         ("s.dml --memory-budget 1GB", "--cluster"),
         ("s.dml --fast", "--fast"),
+        ("s.dml -nvargs k=1 --thread 2", "did you mean --threads"),
+        ("s", "did you mean s.dml"),
         ("chekc s.dml", "did you mean check"),
         ("check", "files"),
         ("repl s.dml", "no script"),
@@ -106,7 +108,19 @@ def test_help():
         1,
         "error: there is no function called kmean\n  hint: did you mean kmeans?\n",
     )
-    assert run_command("--help")[1].startswith("usage:")
+    for words in (["--help"], ["s.dml", "--help"], ["help", "run"]):
+        assert run_command(*words)[1].startswith("usage:")
+    assert run_command("s.dml", "-args", "-h")[1] == "1-h\n"
+    assert "Also called is.nan" in run_command("help", "is.na")[1]
+    assert "dropout::backward(matrix dout" in run_command("help", "dropout")[1]
+    assert "backward" not in run_command("help", "dropout::forward")[1]
+
+
+def test_a_folder_whose_name_ends_as_a_jars_does(folder):
+    (folder / "new!").mkdir()
+    (folder / "new!" / "s.dml").write_text('print(1)\nstop("no")')
+    status, printed, errors = run_command("new!/s.dml")
+    assert (status, printed) == (1, "1\n") and errors.startswith("new!/s.dml:2:1")
 
 
 def test_ctrl_c_and_a_closed_pipe_end_quietly():

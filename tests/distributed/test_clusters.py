@@ -57,6 +57,17 @@ def test_joining_by_address(client):
     assert outcome == (0, "5.0005E7\n", "")
 
 
+def test_a_local_cluster_has_a_worker_for_each_thread_asked_for(client, monkeypatch):
+    asked = []
+    monkeypatch.setattr(connection, "local_client", lambda workers: asked.append(workers) or client)
+    monkeypatch.setattr(connection.atexit, "register", lambda *_: None)
+    monkeypatch.setattr(connection, "_clients", {})
+    assert run_command("-s", "x = 1", "--cluster", "local", "--threads", 5)[0] == 0
+    connection._clients.clear()
+    pydml.run(text="x = 1", cluster="local", threads=7)
+    assert asked == [5, 7]
+
+
 def test_dask_arrays_in_and_out(client):
     X = np.arange(6000).reshape(1000, 6)
     given = {"X": da.from_array(X, chunks=(300, 4)), "v": da.ones(1000, chunks=170)}

@@ -3,10 +3,12 @@ import os
 import select
 import subprocess
 import sys
+from contextlib import nullcontext
 
 import pytest
 from conformance import run_command
 
+import pydml.distributed
 from pydml.interactive.repl import Repl
 from pydml.interactive.workspace import Workspace, is_unfinished
 
@@ -52,15 +54,23 @@ def test_errors_are_survived_and_name_their_entry(repl):
 
 def test_commands(repl):
     assert repl("X = matrix(0, 2, 3)", "vars", "vars = 1", "vars")[1] == "X: 2 x 3 matrix\n1\n"
-    assert repl("help seq")[1] == repl("?seq")[1] == run_command("help", "seq")[1]
+    assert repl("help seq")[1] == repl("?seq")[1] == repl('help("seq")')[1] == run_command("help", "seq")[1]
 
 
 def test_a_huge_matrix_is_cut(repl):
     assert repl("matrix(0, 100000, 100000)")[1].count("\n") == 22
 
 
+def test_a_matrix_on_a_cluster_is_shown(repl, monkeypatch):
+    lines = ["X = rand(rows=30, cols=9, seed=1)", "X", "t(X[1:3, ])"]
+    local = repl(*lines)
+    monkeypatch.setenv("PYDML_CLUSTER", "local")
+    monkeypatch.setattr(pydml.distributed, "connect", lambda *_: nullcontext(pydml.distributed.tiny_blocks()))
+    assert repl(*lines) == local
+
+
 def test_unfinished_entries():
-    assert all(map(is_unfinished, ["x = (1 +", "1 +", "if (x) {", "if (x)", "f = function(int a)", "/* a"]))
+    assert all(map(is_unfinished, ["x = (1 +", "1 +", "X +", "if (x) {", "if (x)", "f = function(int a)", "/* a"]))
     assert not any(map(is_unfinished, ["", "# (", "x = 1", "x", 'x = "(', "x = )", "if (x) {\n}"]))
 
 

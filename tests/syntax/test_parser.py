@@ -81,3 +81,41 @@ def test_mistakes_are_placed_and_explained(text, place, words):
     with pytest.raises(DMLError, match=re.escape(words)) as caught:
         statements(text)
     assert (caught.value.line, caught.value.column) == place
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("Y = X' * X", "t(X)"),
+        ("Y = X'*X + X'", "t(X)"),
+        ("Y = X.T", "t(X)"),
+        ("Y = X .* X", "already work cell by cell"),
+        ("Y = [1 2; 3 4]", 'matrix("1 2 3 4"'),
+        ("X(1, 2) = 3", "square brackets"),
+        ("% a comment", "comments begin with #"),
+        ("if (x ~= 2) print(1)", "!="),
+        ("for i = 1:3", "for (i in 1:10)"),
+        ("if (x > 1):\n  print(1)", "braces"),
+        ("f = function(double x) { return(x) }", "no return statement"),
+        ("f = function() return (y) { y = 1 }", "each result needs a type"),
+        ("Y = np.zeros((3, 3))", "matrix(value"),
+        ("s = X.sum()", "no methods"),
+        ("n = X.shape", "nrow(X)"),
+        ("s = sum(X, na.rm=TRUE)", "replace("),
+        ("x = as.numeric(y)", "as.double"),
+        ("learning.rate = 1", "cannot hold a dot"),
+        ("Y = matrix(1:4, 2, 2)", "seq(a, b)"),
+        ("X + 1", "not a statement"),
+    ],
+)
+def test_a_habit_from_another_language_gets_a_hint(text, hint):
+    with pytest.raises(DMLError) as caught:
+        statements(text)
+    assert hint in caught.value.hint
+
+
+@pytest.mark.parametrize("text", ["print('it's')", "x = 'a", "x = 1.5 * * 2", "x = as.scalar(X) )"])
+def test_other_mistakes_get_no_such_hint(text):
+    with pytest.raises(DMLError) as caught:
+        statements(text)
+    assert caught.value.hint is None

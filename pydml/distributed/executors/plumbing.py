@@ -26,6 +26,8 @@ INDIFFERENT = frozenset(
         control.scalar,
         control.unassigned,
         control.counted,
+        control.iterator,
+        control.following,
         control.zeros_like,
         conversions.as_double,
         conversions.as_integer,

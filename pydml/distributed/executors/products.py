@@ -11,7 +11,7 @@ from pydml.builtins.products import product_shape
 from pydml.builtins.registry import record_of
 from pydml.distributed.blocked import Blocked, Shape, blocked, dense_bytes, is_by_columns, is_by_rows, stand_in
 from pydml.distributed.cluster import Cluster, cut, turned
-from pydml.distributed.dispatch import always, apply, executor, refuse
+from pydml.distributed.dispatch import apply, executor, refuse
 from pydml.distributed.executors.patterns import map_rows
 from pydml.distributed.executors.sampling import masked_product
 from pydml.runtime.matrices import is_dense
