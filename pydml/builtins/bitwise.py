@@ -9,9 +9,16 @@ import numpy as np
 
 from pydml.builtins.cellwise import binary
 
+_LOWEST, _HIGHEST = -(2.0**31), 2.0**31 - 1
+
 
 def _word(x: Any) -> Any:
-    return np.clip(np.nan_to_num(x), -(2**31), 2**31 - 1).astype(np.int32)
+    """As Java casts it: NaN gives 0, and a number out of range the nearest end."""
+    if isinstance(x, float):
+        return np.int32(min(max(x, _LOWEST), _HIGHEST) if x == x else 0)
+    inside = np.minimum(np.maximum(x, _LOWEST), _HIGHEST)
+    inside[inside != inside] = 0
+    return inside.astype(np.int32)
 
 
 def _on_words(name: str) -> Callable[[Any], Any]:

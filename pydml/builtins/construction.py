@@ -7,14 +7,14 @@ import math
 import numpy as np
 
 from pydml.builtins.registry import Effect, builtin
-from pydml.numerics import layout, sorting
+from pydml.numerics import layout
 from pydml.runtime import matrices, memory
 from pydml.runtime.casts import to_double
 from pydml.runtime.errors import DMLError
 from pydml.runtime.lists import DMLList
 from pydml.runtime.matrices import is_dense
 from pydml.runtime.numerals import double_text, parse_double
-from pydml.runtime.values import Dense, Matrix, Scalar, Value, describe, is_matrix, is_scalar
+from pydml.runtime.values import Dense, Matrix, Scalar, Sparse, Value, describe, is_matrix, is_scalar
 
 
 @builtin("matrix", effect=Effect.NONE)
@@ -64,12 +64,25 @@ def _reshaped(X: Matrix, rows: int, cols: int, byrow: bool) -> Matrix:
         raise DMLError(f"cannot reshape {describe(X)} to {rows} x {cols}: {counts}")
     if is_dense(X):
         return layout.contiguous(X).reshape(rows, cols) if byrow else layout.contiguous(X.T).reshape(cols, rows).T
+    if byrow and matrices.suits_sparse(rows, cols, X.nnz):
+        return _reshaped_in_order(X, rows, cols)
     row_at, column_at = matrices.stored_rows(X).astype(np.int64), X.indices.astype(np.int64)
     if byrow:
         row_at, column_at = np.divmod(row_at * width + column_at, cols)
     else:
         column_at, row_at = np.divmod(column_at * height + row_at, rows)
     return matrices.from_cells(rows, cols, row_at, column_at, X.data)
+
+
+def _reshaped_in_order(X: Sparse, rows: int, cols: int) -> Sparse:
+    """Read and filled by rows, the stored cells keep their order."""
+    memory.require_room(rows, cols, 24.0 * rows)
+    offsets = (np.arange(X.shape[0]) * X.shape[1]).repeat(np.diff(X.indptr))
+    offsets += X.indices
+    row_starts = np.arange(rows + 1) * cols
+    ends = offsets.searchsorted(row_starts)
+    offsets -= row_starts[:-1].repeat(np.diff(ends))
+    return layout.canonical_csr((rows, cols), X.data, offsets, ends)
 
 
 @builtin("seq", effect=Effect.NONE, fresh=True)
@@ -90,8 +103,8 @@ def seq(from_: float, to: float, incr: float | None = None) -> Matrix:
         result[:1] = from_
         return np.cumsum(result, 0, out=result)
     result = memory.empty(length, 1)
-    cells, steps = result.reshape(-1), np.arange(min(length, sorting.CHUNK)) * float(step)
-    sorting.in_chunks(lambda at: np.add(steps[: at.stop - at.start], from_ + at.start * step, cells[at]), length, 1e-9)
+    cells, steps = result.reshape(-1), np.arange(min(length, layout.CHUNK)) * float(step)
+    layout.in_chunks(lambda at: np.add(steps[: at.stop - at.start], from_ + at.start * step, cells[at]), length, 1e-9)
     return result
 
 

@@ -95,8 +95,10 @@ def unique(data: Matrix, dir: str = "rc") -> Matrix:
     if dir != "rc":
         return _unique_in_rows(matrices.dense(data)) if dir == "r" else _unique_in_rows(matrices.dense(data).T).T
     cells = _cells_in_brief(data)
-    if len(cells) > 4 * FIRST_LOOK and FIRST_LOOK // 2 > _count(cells[:FIRST_LOOK]) == _count(cells):
-        cells = cells[:FIRST_LOOK]
+    if len(cells) > 4 * FIRST_LOOK:  # counting is quicker than ordering, and the first cells often hold every value
+        early = _count(cells[:FIRST_LOOK])
+        if early < FIRST_LOOK // 2 and early == _count(cells):
+            cells = cells[:FIRST_LOOK]
     order = sorting.stable_order(cells)
     is_first = np.zeros(len(cells), bool)
     is_first[order[_begins_run(cells[order])]] = True
@@ -126,7 +128,8 @@ def row_class_meet(A: Matrix, B: Matrix, /) -> tuple[Matrix, Matrix]:
     """
     if B.shape[0] not in (1, A.shape[0]):
         raise DMLError(f"rowClassMeet cannot pair the rows of {describe(A)} with those of {describe(B)}")
-    rows, width, cols = A.shape[0], *sorted((A.shape[1], B.shape[1]))
+    rows = A.shape[0]
+    width, cols = sorted((A.shape[1], B.shape[1]))
     memory.require_room(rows, cols, 8.0 * rows)
     if not rows:
         return np.zeros((0, cols)), np.zeros((0, cols))
@@ -135,6 +138,15 @@ def row_class_meet(A: Matrix, B: Matrix, /) -> tuple[Matrix, Matrix]:
     b = matrices.dense(B)[row_at if B.shape[0] > 1 else 0, column_at]
     labelled = (abs(a) >= 1) & (abs(b) >= 1)
     row_at, column_at, a, b = (part[labelled].astype(np.int64) for part in (row_at, column_at, a, b))
+    numbers, sizes = _classes(row_at, a, b)
+    return (
+        matrices.from_cells(rows, cols, row_at, column_at, numbers),
+        matrices.from_cells(rows, cols, row_at, column_at, sizes),
+    )
+
+
+def _classes(row_at: np.ndarray, a: np.ndarray, b: np.ndarray) -> tuple[Dense, Dense]:
+    """For each cell, the number and the size of its class: the cells of its row that have the same two labels."""
     order = np.arange(len(a))
     for key in (b, a, row_at):
         order = order[sorting.stable_order_of_integers(key[order])]
@@ -142,13 +154,10 @@ def row_class_meet(A: Matrix, B: Matrix, /) -> tuple[Matrix, Matrix]:
     firsts, class_at = order[begins], np.empty_like(order)
     class_at[order] = begins.cumsum() - 1
     class_rows = row_at[firsts]
-    counts = np.bincount(class_rows, minlength=rows)
+    counts = np.bincount(class_rows)
+    # SystemDS numbers a row's classes in the order of one hash table, which keeps its size from row to row.
     hashes = (31 * (31 + a[firsts]) + b[firsts]).astype(np.uint32)
     buckets = hash_order.buckets(hashes, np.maximum.accumulate(counts)[class_rows])
     numbers = np.empty(len(firsts))
     numbers[np.lexsort((firsts, buckets, class_rows))] = np.arange(len(firsts)) - (counts.cumsum() - counts)[class_rows]
-    sizes = np.bincount(class_at).astype(float)
-    return (
-        matrices.from_cells(rows, cols, row_at, column_at, numbers[class_at] + 1),
-        matrices.from_cells(rows, cols, row_at, column_at, sizes[class_at]),
-    )
+    return numbers[class_at] + 1, np.bincount(class_at).astype(float)[class_at]

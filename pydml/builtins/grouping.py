@@ -6,6 +6,7 @@ import numpy as np
 
 from pydml.builtins.registry import Effect, builtin
 from pydml.numerics import layout
+from pydml.numerics.lanes import run_if_it_pays
 from pydml.runtime import matrices, memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.kernels import kernel
@@ -105,9 +106,7 @@ class _Groups:
         totals = memory.zeros(self.count, X.shape[1])
         if X.shape[1] == 1:
             totals[:, 0] = np.bincount(self.group_at, X[:, 0], self.count)
-        elif _add_rows.pays(X.size * 1e-8, X, self.group_at, totals):
-            _add_rows(X, self.group_at, totals)
-        else:
+        elif not run_if_it_pays(_add_rows, X.size * 1e-8, X, self.group_at, totals):
             np.add.at(totals, self.group_at, X)
         return totals
 

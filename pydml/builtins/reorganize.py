@@ -9,7 +9,6 @@ from pydml.numerics import layout
 from pydml.runtime import matrices, memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import is_dense
-from pydml.runtime.threads import run_ranges
 from pydml.runtime.values import Matrix, describe
 
 
@@ -99,14 +98,10 @@ def _triangle(X: Matrix, keeps: np.ufunc, values: bool) -> Matrix:
         kept = keeps(X.indices, row_at)
         return matrices.from_cells(rows, cols, row_at[kept], X.indices[kept], X.data[kept])
     result, columns = memory.zeros(rows, cols), np.arange(cols)
-    height = max(1, layout.BAND_CELLS // max(1, cols))
 
-    def fill(start: int, stop: int) -> None:
-        for top in range(start, stop, height):
-            band = slice(top, min(top + height, stop))
-            np.copyto(
-                result[band], X[band] if values else 1.0, where=keeps(columns, np.arange(top, band.stop)[:, None])
-            )
+    def fill(band: slice) -> None:
+        kept = keeps(columns, np.arange(band.start, band.stop)[:, None])
+        np.copyto(result[band], X[band] if values else 1.0, where=kept)
 
-    run_ranges(fill, rows, 2 * result.size * layout.SECONDS_PER_CELL)
+    layout.in_bands(fill, result, 2 * layout.SECONDS_PER_CELL)
     return result

@@ -53,9 +53,9 @@ def remove_empty(
 def _occupied(X: Matrix, axis: int) -> np.ndarray:
     """Whether each row (axis 0) or column (axis 1) holds anything but zeros."""
     if is_dense(X):
-        return (
-            np.logical_or.reduce(X, 1 - axis) if X.size < layout.SMALL else searching.occupied_rows(X.T if axis else X)
-        )
+        if X.size < layout.SMALL:
+            return np.logical_or.reduce(X, 1 - axis)
+        return searching.occupied_rows(X.T if axis else X)
     if axis == 0 and X.data.all():
         return X.indptr[1:] != X.indptr[:-1]
     occupied = np.zeros(X.shape[axis], bool)
@@ -82,9 +82,7 @@ def order(target: Matrix, by: Matrix | int = 1, decreasing: bool = False, index_
     if target.shape[1] == 1 and not index_return:
         cells = sorting.sorted_copy(_column(target, 1)).reshape(-1, 1)
         return layout.contiguous(cells[::-1]) if decreasing else cells
-    positions = sorting.stable_order(_column(target, numbers[-1]), decreasing)
-    for number in reversed(numbers[:-1]):
-        positions = positions[sorting.stable_order(_column(target, number)[positions], decreasing)]
+    positions = sorting.stable_order_by([_column(target, number) for number in numbers], decreasing)
     return (positions + 1.0).reshape(-1, 1) if index_return else layout.take_rows(target, positions)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from pydml.builtins.registry import Effect, builtin
 from pydml.numerics import layout
+from pydml.numerics.lanes import run_if_it_pays
 from pydml.numerics.tally import tally
 from pydml.runtime import matrices
 from pydml.runtime.casts import conform
@@ -39,9 +40,7 @@ def table(
     0.000 1.000
     2.000 0.000
     """
-    options = [*more, *(option for option in (weights, odim1, odim2) if option is not None)]
-    if weights is not None:
-        options.insert(0, options.pop(len(more)))
+    options = [option for option in (weights, *more, odim1, odim2) if option is not None]
     if len(options) > 4 or (odim1 is None) != (odim2 is None):
         raise DMLError("table takes two sets of indexes, then optional weights, then both dimensions or neither")
     weight = options.pop(0) if len(options) not in (0, 2) else 1.0
@@ -65,9 +64,8 @@ def _table(A: Matrix | float, B: Matrix | float, W: Matrix | float, shape: tuple
     (lowest_row, last_row), (lowest_column, last_column) = _range_of(rows), _range_of(columns)
     has_nan = weights != weights if isinstance(weights, float) else np.isnan(weights).any()
     if not (lowest_row >= 1 and lowest_column >= 1) or has_nan:
-        rows, columns, weights = _kept(
-            ~(np.isnan(rows) | np.isnan(columns) | np.isnan(weights)), rows, columns, weights
-        )
+        complete = ~(np.isnan(rows) | np.isnan(columns) | np.isnan(weights))
+        rows, columns, weights = _kept(complete, rows, columns, weights)
         rows, columns = _from_one(rows), _from_one(columns)
         last_row, last_column = rows.max(initial=0), columns.max(initial=0)
     if shape is None:
@@ -92,8 +90,8 @@ def _range_of(indexes: Dense) -> tuple[float, float]:
     """The lowest and highest index. If any is NaN or below 1, it is only certain that the first is too."""
     if len(indexes) <= FEW and (cells := indexes.tolist()):
         return (np.nan if math.isnan(sum(cells)) else min(cells)), max(cells)
-    if len(indexes) >= layout.SMALL and _find_range.pays(len(indexes) * 1e-9, indexes, found := np.empty(2)):
-        _find_range(indexes, found)
+    found = np.empty(2)
+    if len(indexes) >= layout.SMALL and run_if_it_pays(_find_range, len(indexes) * 1e-9, indexes, found):
         return found[0], found[1]
     return (indexes.min(), indexes.max()) if len(indexes) else (0.0, 0.0)
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any
 
@@ -20,6 +20,22 @@ SECONDS_PER_CELL = 1e-9
 NARROW = 12  # NumPy's loops over rows this short cost more than the cells do
 TILE = 32
 BAND_CELLS = 1 << 16
+CHUNK = 1 << 15
+
+
+def in_chunks(task: Callable[[slice], object], length: int, seconds_each: float, longest: int = CHUNK) -> None:
+    """Calls the task, on several threads, for slices of range(length) so short that its temporaries stay cached."""
+
+    def run(start: int, stop: int) -> None:
+        for at in range(start, stop, longest):
+            task(slice(at, min(at + longest, stop)))
+
+    run_ranges(run, length, length * seconds_each)
+
+
+def in_bands(task: Callable[[slice], object], X: Dense, seconds_per_cell: float) -> None:
+    """The same for bands of the rows of X."""
+    in_chunks(task, len(X), X.shape[1] * seconds_per_cell, max(1, BAND_CELLS // max(1, X.shape[1])))
 
 
 def spread(work: Kernel, length: int, seconds: float, *args: Any) -> None:
@@ -81,12 +97,11 @@ def paste(target: Dense, offset: int, source: Dense) -> None:
     rows, cols = source.shape
     seconds = source.size * SECONDS_PER_CELL
     if source.size >= SMALL:
-        if is_transposed(source):
-            if spread_if_it_pays(_paste_transposed, rows, 3 * seconds, target, offset, source.T):
-                return
-        elif 1 < cols < min(NARROW, target.shape[1]) and source.flags.c_contiguous:  # noqa: SIM102
-            if spread_if_it_pays(_paste_narrow, rows, 2 * seconds, target, offset, source):
-                return
+        if is_transposed(source) and spread_if_it_pays(_paste_transposed, rows, 3 * seconds, target, offset, source.T):
+            return
+        is_narrow = 1 < cols < min(NARROW, target.shape[1]) and source.flags.c_contiguous
+        if is_narrow and spread_if_it_pays(_paste_narrow, rows, 2 * seconds, target, offset, source):
+            return
     window = target[:, offset : offset + cols]
     run_ranges(lambda start, stop: np.copyto(window[start:stop], source[start:stop]), rows, seconds)
 
@@ -153,20 +168,30 @@ def join(parts: Sequence[Matrix], axis: int) -> Matrix:
 
 def _join_in_bands(result: Dense, blocks: list[Dense]) -> None:
     """Many thin blocks: a band of the result stays in the cache while all of them are written into it."""
-    height = max(256, BAND_CELLS // result.shape[1])
 
-    def fill(start: int, stop: int) -> None:
-        for top in range(start, stop, height):
-            band = slice(top, min(top + height, stop))
-            np.concatenate([block[band] for block in blocks], 1, result[band])
+    def fill(band: slice) -> None:
+        np.concatenate([block[band] for block in blocks], 1, result[band])
 
-    run_ranges(fill, len(result), 2 * result.size * SECONDS_PER_CELL)
+    rows, cols = result.shape
+    in_chunks(fill, rows, 2 * cols * SECONDS_PER_CELL, max(256, BAND_CELLS // cols))
 
 
 def _join_sparse(parts: list[Sparse], axis: int) -> Matrix:
     from scipy.sparse import hstack, vstack
 
     return matrices.settle((hstack if axis else vstack)(parts, format="csr"))
+
+
+def canonical_csr(shape: tuple[int, int], values: Dense, columns: np.ndarray, ends: np.ndarray) -> Sparse:
+    """The matrix of cells that are in order already, with no two alike. Row i has those from ends[i] to ends[i + 1]."""
+    index = index_type(*shape, len(values))
+    result = matrices.csr((values, columns.astype(index, copy=False), ends.astype(index, copy=False)), shape=shape)
+    result.has_canonical_format = True
+    return result
+
+
+def index_type(*sizes: int) -> type[np.signedinteger[Any]]:
+    return np.int32 if max(sizes) < 2**31 else np.int64
 
 
 def count_nonzeros(X: Matrix) -> int:

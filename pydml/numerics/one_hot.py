@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from pydml.numerics.layout import canonical_csr
 from pydml.runtime.matrices import dense, from_cells, suits_sparse
-from pydml.runtime.values import Matrix
+from pydml.runtime.values import Dense, Matrix
 
 
 def matches(column: Matrix, row: Matrix) -> Matrix | None:
@@ -14,6 +15,8 @@ def matches(column: Matrix, row: Matrix) -> Matrix | None:
     if not suits_sparse(rows, cols, 0):
         return None
     wanted, offered = dense(column).ravel(), dense(row).ravel()
+    if suits_sparse(rows, cols, rows) and (offered == np.arange(1, cols + 1)).all():
+        return _from_labels(wanted, cols)
     order = np.argsort(offered, kind="stable")
     ascending = offered[order]
     first = np.searchsorted(ascending, wanted, "left")
@@ -23,3 +26,11 @@ def matches(column: Matrix, row: Matrix) -> Matrix | None:
         return None
     found = np.arange(total) + np.repeat(first - (np.cumsum(counts) - counts), counts)
     return from_cells(rows, cols, np.repeat(np.arange(rows), counts), order[found], np.ones(total))
+
+
+def _from_labels(labels: Dense, cols: int) -> Matrix:
+    """The usual case, in which the row is 1, 2, 3 ... and a label is its own column."""
+    found = (labels >= 1) & (labels <= cols) & (labels == np.floor(labels))
+    ends = np.zeros(len(labels) + 1, np.int64)
+    np.cumsum(found, out=ends[1:])
+    return canonical_csr((len(labels), cols), np.ones(ends[-1]), labels[found] - 1, ends)

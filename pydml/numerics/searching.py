@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pydml.numerics.layout import BAND_CELLS, SMALL, contiguous, is_transposed, spread, spread_if_it_pays
+from pydml.numerics.layout import BAND_CELLS, SMALL, contiguous, in_bands, is_transposed, spread, spread_if_it_pays
 from pydml.runtime import matrices, memory
 from pydml.runtime.kernels import kernel
 from pydml.runtime.matrices import is_dense
@@ -21,7 +21,17 @@ def _bands(X: Dense) -> list[Dense]:
 
 
 def has_cell(X: Dense, value: float) -> bool:
-    return any(_matches(band, value).any() for band in _bands(X.T if is_transposed(X) else X))
+    if X.size <= BAND_CELLS:
+        return bool(_matches(X, value).any())
+    lines = X.T if is_transposed(X) else X
+    found: list[slice] = []
+
+    def look(band: slice) -> None:
+        if not found and _matches(lines[band], value).any():
+            found.append(band)
+
+    in_bands(look, lines, 5e-10)
+    return bool(found)
 
 
 def has_row(X: Matrix, row: Dense) -> bool:
@@ -42,13 +52,19 @@ def _replace(start: int, stop: int, cells: Dense, old: float, new: float, result
 
 
 def replaced(X: Dense, old: float, new: float) -> Dense:
-    if X.size >= SMALL:
-        if is_transposed(X):
-            return replaced(X.T, old, new).T
-        X, result = contiguous(X), memory.empty(*X.shape)
-        if spread_if_it_pays(_replace, X.size, X.size * 2e-9, X.reshape(-1), old, new, result.reshape(-1)):
-            return result
-    return np.where(_matches(X, old), new, X)
+    if X.size < SMALL:
+        return np.where(_matches(X, old), new, X)
+    if is_transposed(X):
+        return replaced(X.T, old, new).T
+    X, result = contiguous(X), memory.empty(*X.shape)
+
+    def replace(band: slice) -> None:
+        result[band] = X[band]
+        np.putmask(result[band], _matches(result[band], old), new)
+
+    if not spread_if_it_pays(_replace, X.size, X.size * 1e-9, X.reshape(-1), old, new, result.reshape(-1)):
+        in_bands(replace, X, 1e-9)
+    return result
 
 
 @kernel
@@ -91,13 +107,19 @@ def _dense_extremes(start: int, stop: int, X: Dense, sign: float, result: Dense)
 
 def extreme_columns(X: Matrix, sign: float) -> Dense:
     """The last 1-based column in each row where sign * cell is largest. NaN is passed over, and alone gives 1."""
-    rows, cols = X.shape
+    rows = X.shape[0]
     if not is_dense(X):
         return _sparse_extreme_columns(X, sign)
-    if X.size >= SMALL // 8:
-        X, result = contiguous(X), memory.empty(rows, 1)
-        if spread_if_it_pays(_dense_extremes, rows, X.size * 2e-9 + rows * 2e-8, X, sign, result):
-            return result
+    if X.size < SMALL // 8:
+        return _extremes_with_numpy(X, sign)
+    X, result = contiguous(X), memory.empty(rows, 1)
+    if not spread_if_it_pays(_dense_extremes, rows, X.size * 2e-9 + rows * 2e-8, X, sign, result):
+        in_bands(lambda band: np.copyto(result[band], _extremes_with_numpy(X[band], sign)), X, 2e-9)
+    return result
+
+
+def _extremes_with_numpy(X: Dense, sign: float) -> Dense:
+    cols = X.shape[1]
     backwards = X[:, ::-1]
     if not np.isnan(X).any():
         return float(cols) - (backwards.argmax(1, keepdims=True) if sign > 0 else backwards.argmin(1, keepdims=True))

@@ -2,30 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Sequence
 from itertools import pairwise
 
 import numpy as np
 
+from pydml.numerics.layout import in_chunks
 from pydml.runtime import memory
 from pydml.runtime.session import current_session
-from pydml.runtime.threads import run_ranges, run_tasks
+from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Dense
 
 FEW = 1 << 10
 LEAST_TO_SHARE = 1 << 16
-CHUNK = 1 << 15
 _MAGNITUDE = 2**63 - 1
-
-
-def in_chunks(task: Callable[[slice], object], length: int, seconds_each: float) -> None:
-    """Calls the task, on several threads, for slices of range(length) so short that its temporaries stay cached."""
-
-    def run(start: int, stop: int) -> None:
-        for at in range(start, stop, CHUNK):
-            task(slice(at, min(at + CHUNK, stop)))
-
-    run_ranges(run, length, length * seconds_each)
 
 
 def scratch_integers(length: int) -> np.ndarray:
@@ -63,20 +53,60 @@ def run_starts(ordered: np.ndarray) -> np.ndarray:
 
 def stable_order(values: Dense, decreasing: bool = False) -> np.ndarray:
     """The positions of the values in sorted order. Ties keep their order, and NaN is the largest value."""
-    keys = scratch_integers(len(values))
+    if len(values) < FEW:
+        if decreasing:  # reversed twice, ties are in their first order
+            return len(values) - 1 - values[::-1].argsort(kind="stable")[::-1]
+        return values.argsort(kind="stable")
+    return stable_order_of_integers(_keys(values, decreasing))
 
-    def make_keys(part: slice) -> None:
+
+def stable_order_by(columns: Sequence[Dense], decreasing: bool) -> np.ndarray:
+    """The same by several columns, of which each settles the ties left by those before it."""
+    if len(columns) == 1 or not len(columns[0]):
+        return stable_order(columns[0], decreasing)
+    keys: list[np.ndarray] = []
+    free_bits = 0
+    for column in columns:  # narrow keys share a word, and so are sorted in one go
+        key = _keys(column, decreasing)
+        lowest = int(key.min())
+        bits = (int(key.max()) - lowest).bit_length()
+        if bits < 64:
+            key -= lowest
+        if keys and bits <= free_bits:
+            keys[-1] <<= bits
+            keys[-1] |= key
+            free_bits -= bits
+        else:
+            keys.append(key)
+            free_bits = 63 - len(key).bit_length() - bits
+    positions = stable_order_of_integers(keys.pop())
+    for key in reversed(keys):
+        positions = positions[stable_order_of_integers(key[positions])]
+    return positions
+
+
+def _keys(values: Dense, decreasing: bool) -> np.ndarray:
+    """Integers that rise in the wanted order: the values themselves if all are whole, and otherwise their bits."""
+    keys = scratch_integers(len(values))
+    others: list[slice] = []
+
+    def take_whole(part: slice) -> None:
+        if not others:
+            keys[part] = values[part]
+            if not ((keys[part] == values[part]).all() and values[part].max() < 2**63):
+                others.append(part)
+
+    def take_bits(part: slice) -> None:
         cells = values[part] + 0.0  # makes the two zeros one
         cells[cells != cells] = np.nan
         bits = cells.view(np.int64)
         np.bitwise_xor(bits, (bits >> 63) & _MAGNITUDE, out=keys[part])
-        if decreasing:
-            np.invert(keys[part], out=keys[part])
 
-    if len(values) < FEW and not decreasing:
-        return values.argsort(kind="stable")
-    in_chunks(make_keys, len(values), 3e-9)
-    return stable_order_of_integers(keys)
+    with np.errstate(invalid="ignore"):
+        in_chunks(take_whole, len(values), 2e-9)
+    if others:
+        in_chunks(take_bits, len(values), 3e-9)
+    return np.invert(keys, out=keys) if decreasing else keys
 
 
 def stable_order_of_integers(keys: np.ndarray) -> np.ndarray:
@@ -85,7 +115,11 @@ def stable_order_of_integers(keys: np.ndarray) -> np.ndarray:
     if count < FEW:
         return keys.argsort(kind="stable")
     lowest, position_bits = int(keys.min()), (count - 1).bit_length()
-    dropped = max(0, (int(keys.max()) - lowest).bit_length() + position_bits - 63)
+    span = int(keys.max()) - lowest
+    if span < 2**16:  # NumPy sorts so short a type by counting
+        short = np.subtract(keys, lowest, out=np.empty(count, np.min_scalar_type(span)), casting="unsafe")
+        return short.argsort(kind="stable")
+    dropped = max(0, span.bit_length() + position_bits - 63)
     words, order = scratch_integers(count), scratch_integers(count)
 
     def pack(part: slice) -> None:

@@ -34,14 +34,7 @@ class EditedCSR(csr_array):
             raise AttributeError(name)
         with _merging:
             if "edits" in vars(self):
-                rows, cols = np.array(list(self.edits), self.unedited.indices.dtype).T
-                marks = csr((np.ones(len(rows)), (rows, cols)), shape=self.shape)
-                kept = (
-                    np.asarray(marks[stored_rows(self.unedited), self.unedited.indices]) == 0
-                    if self.unedited.nnz
-                    else []
-                )
-                merged = _merged(self.unedited, np.asarray(kept, bool), rows, cols, np.array(list(self.edits.values())))
+                merged = _with_edits(self.unedited, self.edits)
                 self.__dict__.update({array: getattr(merged, array) for array in _ARRAYS})
                 del self.edits, self.unedited
         return vars(self)[name]
@@ -74,6 +67,13 @@ def _merged(X: Sparse, kept: np.ndarray, rows: np.ndarray, cols: np.ndarray, val
     result = csr((np.concatenate([X.data[kept], values]), (all_rows, all_cols)), shape=X.shape)
     result.eliminate_zeros()
     return result
+
+
+def _with_edits(X: Sparse, edits: dict[tuple[int, int], float]) -> Sparse:
+    rows, cols = np.array(list(edits), X.indices.dtype).T
+    marks = csr((np.ones(len(rows)), (rows, cols)), shape=X.shape)
+    kept = np.asarray(marks[stored_rows(X), X.indices]) == 0 if X.nnz else np.zeros(0, bool)
+    return _merged(X, kept, rows, cols, np.array(list(edits.values())))
 
 
 def write_block(X: Sparse, owned: bool, rows: slice, cols: slice, value: Matrix | float) -> Sparse:

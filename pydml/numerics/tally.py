@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from pydml.numerics import sorting
-from pydml.numerics.layout import SMALL, cells_of, filled
+from pydml.numerics.layout import CHUNK, SMALL, canonical_csr, cells_of, filled, in_chunks, index_type
 from pydml.runtime import matrices, memory
 from pydml.runtime.kernels import kernel
 from pydml.runtime.values import Dense, Matrix, Sparse
@@ -27,22 +25,16 @@ def tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: Dense | 
         values = cells_of(filled(len(rows), 1, weights)) if isinstance(weights, float) else weights.copy()
         indices = columns.astype(np.int32)
         indices -= 1
-        return _canonical(shape, values, indices, np.arange(len(rows) + 1, dtype=np.int32))
+        return canonical_csr(shape, values, indices, np.arange(len(rows) + 1, dtype=np.int32))
     return _sparse_tally(shape, rows, columns, weights)
 
 
 def _counts_up(rows: Dense) -> bool:
     """Whether the indexes are 1, 2, 3 ..., as in a one-hot encoding."""
     return all(
-        (rows[at : at + sorting.CHUNK] == np.arange(at + 1.0, min(at + sorting.CHUNK, len(rows)) + 1)).all()
-        for at in range(0, len(rows), sorting.CHUNK)
+        (rows[at : at + CHUNK] == np.arange(at + 1.0, min(at + CHUNK, len(rows)) + 1)).all()
+        for at in range(0, len(rows), CHUNK)
     )
-
-
-def _canonical(shape: tuple[int, int], values: Dense, indices: np.ndarray, ends: np.ndarray) -> Sparse:
-    result = matrices.csr((values, indices, ends), shape=shape)
-    result.has_canonical_format = True
-    return result
 
 
 def _offsets(rows: Dense, columns: Dense, width: int) -> np.ndarray:
@@ -64,7 +56,7 @@ def _dense_tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: D
     each = None if isinstance(weights, float) else weights
     arguments = shape[1], rows, columns, _NO_WEIGHTS if each is None else each
     if len(rows) >= SMALL // 8 and _add_up.pays(len(rows) * 6e-9, _NO_WEIGHTS, *arguments):
-        totals = np.zeros(shape[0] * shape[1])
+        totals = cells_of(filled(*shape, 0.0))
         _add_up(totals, *arguments)
     else:
         totals = np.bincount(_offsets(rows, columns, shape[1]), each, shape[0] * shape[1]).astype(float, copy=False)
@@ -75,16 +67,15 @@ def _dense_tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: D
 
 def _sparse_tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: Dense | float) -> Sparse:
     offsets = sorting.scratch_integers(len(rows))
-    sorting.in_chunks(lambda at: np.copyto(offsets[at], _offsets(rows[at], columns[at], shape[1])), len(rows), 3e-9)
+    in_chunks(lambda at: np.copyto(offsets[at], _offsets(rows[at], columns[at], shape[1])), len(rows), 3e-9)
     if not (offsets[1:] >= offsets[:-1]).all():
         if isinstance(weights, float):
             sorting.sort_in_place(offsets)
         else:
             order = sorting.stable_order_of_integers(offsets)
             offsets, weights = offsets[order], weights[order]
-    index: np.dtype[Any] = np.dtype(np.int32 if max(*shape, len(rows)) < 2**31 else np.int64)
-    indices: np.ndarray = np.empty(len(rows), index)
-    values, ends = np.empty(len(rows)), np.zeros(shape[0] + 1, index)
+    index = index_type(*shape, len(rows))
+    values, indices, ends = np.empty(len(rows)), np.empty(len(rows), index), np.zeros(shape[0] + 1, index)
     arguments = offsets, _NO_WEIGHTS if isinstance(weights, float) else weights, shape[1], values, indices, ends
     if _compress.pays(len(rows) * 15e-9, *arguments):
         stored = _compress(*arguments)
@@ -101,7 +92,7 @@ def _sparse_tally(shape: tuple[int, int], rows: Dense, columns: Dense, weights: 
         np.cumsum(np.bincount(row_at, minlength=shape[0]), out=ends[1:])
     if isinstance(weights, float) and weights != 1:
         values *= weights
-    return _canonical(shape, values, indices, ends)
+    return canonical_csr(shape, values, indices, ends)
 
 
 @kernel

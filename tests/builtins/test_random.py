@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 from pydml.builtins.random import plan_rand, rand, sample
-from pydml.numerics.random import elementary, patterns
+from pydml.numerics.random import blocks, patterns, precise_maths
 from pydml.numerics.random.blocks import generate_row_blocks
 from pydml.runtime import kernels
 from pydml.runtime.errors import DMLError
-from pydml.runtime.matrices import dense, is_dense
+from pydml.runtime.matrices import Thresholds, dense, is_dense
 from pydml.runtime.session import Session, active_session
 
 # rows, cols, min, max, sparsity, pdf, seed and lambda, with the CRC-32 of the cells that SystemDS 3.4.0 gives.
@@ -97,6 +97,16 @@ def test_seeded_samples_are_those_of_systemds(either_way, arguments, checksum):
     assert zlib.crc32(sample(*arguments)) == checksum
 
 
+@pytest.mark.parametrize(("low", "high"), [(0, 1), (-2, 3), (1, 1)])
+@pytest.mark.parametrize("sparsity", [1, 0.9, 0.39, 0.05, 1e-20])
+@pytest.mark.parametrize("shape", [(1, 1), (1000, 1), (16, 8), (8, 1000), (90, 91)])
+def test_small_matrices_are_drawn_as_large_ones_are(shape, sparsity, low, high, monkeypatch):
+    seeds = 0, -(2**63), 2**63 - 1, 77
+    small = [rand(*shape, low, high, sparsity, seed=seed).tobytes() for seed in seeds]
+    monkeypatch.setattr(blocks, "MOST_FIRST_DOUBLES", 0)
+    assert small == [rand(*shape, low, high, sparsity, seed=seed).tobytes() for seed in seeds]
+
+
 def test_normal_values_have_the_same_bits_compiled_or_not(monkeypatch):
     monkeypatch.setattr(kernels.Policy, "eager", True)
     compiled = rand(101, 1003, pdf="normal", seed=1)
@@ -106,12 +116,12 @@ def test_normal_values_have_the_same_bits_compiled_or_not(monkeypatch):
 
 def test_the_logarithm_is_correctly_rounded():
     x = np.concatenate([np.random.default_rng(1).random(1000), [2.0**-53, 0.5, 1 - 2.0**-53, 1.0]])
-    assert elementary.log(x).tolist() == [float(Decimal(value).ln()) for value in x]
+    assert precise_maths.log(x).tolist() == [float(Decimal(value).ln()) for value in x]
 
 
 def test_sine_and_cosine_are_within_the_last_place():
     angles = np.linspace(0, math.tau, 10_007)[:-1] + 1e-4
-    for ours, theirs in zip(elementary.sine_and_cosine(angles), (np.sin(angles), np.cos(angles)), strict=True):
+    for ours, theirs in zip(precise_maths.sine_and_cosine(angles), (np.sin(angles), np.cos(angles)), strict=True):
         np.testing.assert_array_max_ulp(ours, theirs, 1)
 
 
@@ -123,6 +133,13 @@ def test_row_blocks_are_the_rows_of_the_whole(pdf, sparsity, seed):
     matrix = plan_rand(3010, 120, 0.0, 1.0, sparsity, pdf, seed, 2.0)
     parts = [dense(generate_row_blocks(matrix, start, stop)) for start, stop in [(0, 1), (1, 3), (3, 9)]]
     assert np.array_equal(np.vstack(parts), dense(matrix.generate()))
+
+
+def test_a_narrow_sparse_matrix_has_the_cells_of_a_dense_one(monkeypatch):
+    X = rand(50_500, 300, sparsity=0.03, seed=3)
+    X.check_format()
+    monkeypatch.setattr(Thresholds, "density", 0)
+    assert np.array_equal(X.toarray(), rand(50_500, 300, sparsity=0.03, seed=3))
 
 
 def test_a_large_sparse_matrix_is_canonical_csr():

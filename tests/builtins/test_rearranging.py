@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from scipy.sparse import csr_array, issparse
 
-from pydml.builtins import binding, construction, cumulative, reorganize, selection, tables
-from pydml.numerics import layout, scans, searching, sorting, tally
+from pydml.builtins import binding, bitwise, construction, cumulative, reorganize, selection, tables
+from pydml.numerics import layout, one_hot, scans, searching, sorting, tally
 from pydml.runtime.errors import DMLError
 from pydml.runtime.kernels import Kernel, Policy
 from pydml.runtime.matrices import dense
@@ -84,6 +84,47 @@ def test_order_is_stable_where_values_differ_in_their_last_bits(decreasing):
     values = 1 + random.integers(0, 500, 150000) * 2.0**-52
     values[:6] = -np.inf, 0.0, -0.0, 1e300, 0.0, -5.0
     same(sorting.stable_order(values, decreasing), (-values if decreasing else values).argsort(kind="stable"))
+
+
+@pytest.mark.parametrize("decreasing", [False, True])
+@pytest.mark.parametrize("rows", [0, 50, 40000])
+def test_order_by_columns_of_any_range(rows, decreasing):
+    random = np.random.default_rng(4)
+    choices = [
+        [7],
+        [-3, -0.0, 0, 200],
+        [0, 70000],
+        [-(2.0**63), 1, 2.0**62],
+        [1, 2, 2.0**63],
+        [0.5, 1, -np.inf],
+        [1, 2],
+    ]
+    X = np.column_stack([random.choice(np.array(values, float), rows) for values in choices])
+    for by in [*np.arange(7).reshape(-1, 1), np.arange(7), np.array([6, 2, 1, 0]), np.array([3, 6])]:
+        expected = np.lexsort((-X if decreasing else X).T[by[::-1]])
+        same(selection.order(X, by[None] + 1.0, decreasing, True), expected[:, None] + 1.0)
+
+
+@pytest.mark.parametrize("row", [np.arange(1.0, 51), np.arange(50.0)[::-1] // 2])
+def test_one_hot_rows_hold_only_exact_matches(row):
+    labels = np.random.default_rng(5).choice([np.nan, -1, 0, 1, 2.5, 7, 50, 51, np.inf], (6000, 1))
+    result = one_hot.matches(labels, row[None])
+    assert issparse(result)
+    same(result, (labels == row) + 0.0)
+
+
+@pytest.mark.parametrize("place", [0, 300_000, -1])
+def test_contains_looks_everywhere(place):
+    X = np.zeros((1000, 600))
+    assert not selection.contains(X, np.nan)
+    X.flat[place] = np.nan
+    assert selection.contains(X, np.nan) and selection.contains(X.T, np.nan)
+
+
+def test_bitwise_operands_are_cut_as_java_cuts_them():
+    cells, words = [np.nan, np.inf, -1e10, -2.9, 5.5], [0.0, 2.0**31 - 1, -(2.0**31), -2.0, 5.0]
+    same(bitwise.bitwise_or(np.array([cells]), 0), np.array([words]))
+    assert [bitwise.bitwise_or(cell, 0) for cell in cells] == words
 
 
 def test_nan_sorts_last_and_is_never_an_extreme(either_way):

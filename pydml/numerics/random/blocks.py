@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pydml.numerics.layout import canonical_csr, filled
 from pydml.numerics.random import well
-from pydml.numerics.random.congruential import first_state, next_double
+from pydml.numerics.random.congruential import MOST_FIRST_DOUBLES, first_doubles, first_state, next_double
 from pydml.numerics.random.distributions import Distribution, Layout, Uniform
 from pydml.numerics.random.unseeded import generator_from
 from pydml.runtime import matrices, memory, threads
@@ -71,14 +72,16 @@ def generate_row_blocks(matrix: RandomMatrix, start: int, stop: int) -> Matrix:
         return matrices.all_zeros(rows, cols)
     if matrices.suits_sparse(rows, cols, matrix.sparsity * rows * cols) and matrix.sparsity < 1:
         return _generate_sparse(matrix, start, rows)
-    if not matrix.seeded and matrix.rows <= BLOCK and rows * cols <= _MOST_CELLS_DRAWN_FREELY:
-        return _draw_freely(matrix)
-    result = memory.empty(rows, cols)
     if matrix.sparsity == 1 and constant is not None:
-        result.fill(constant)
-    else:
-        batches = list(_batches(_seed_grid(matrix, start, rows), rows, cols, 1.0))
-        _map(lambda batch: _fill(result, start, matrix, batch), batches, rows * cols)
+        return filled(rows, cols, constant)
+    if matrix.rows <= BLOCK:
+        if not matrix.seeded and rows * cols <= _MOST_CELLS_DRAWN_FREELY:
+            return _draw_freely(matrix)
+        if isinstance(matrix.distribution, Uniform) and cols <= BLOCK and rows * cols < MOST_FIRST_DOUBLES:
+            return _draw_small_block(matrix, matrix.distribution)
+    result = memory.empty(rows, cols)
+    batches = list(_batches(_seed_grid(matrix, start, rows), rows, cols, 1.0))
+    _map(lambda batch: _fill(result, start, matrix, batch), batches, rows * cols)
     return result
 
 
@@ -97,7 +100,10 @@ def _generate_sparse(matrix: RandomMatrix, start: int, rows: int) -> Sparse:
         height = min(depth * BLOCK, rows - top * BLOCK)
         batches = _batches(seeds[top : top + depth], height, cols, matrix.sparsity)
         parts = [_list_cells(matrix, batch) for batch in batches]
-        row_at, col_at, values = (np.concatenate(column) for column in zip(*parts, strict=True))
+        row_at, col_at, values = map(np.concatenate, zip(*parts, strict=True)) if len(parts) > 1 else parts[0]
+        if cols <= BLOCK:  # with one block across, the cells come in order
+            ends = row_at.searchsorted(np.arange(height + 1, dtype=np.int32))
+            return canonical_csr((height, cols), values, col_at, ends)
         return matrices.csr((values, (row_at, col_at)), shape=(height, cols))
 
     bands = _map(band, range(0, len(seeds), depth), draws)
@@ -110,6 +116,20 @@ def _draw_freely(matrix: RandomMatrix) -> Dense:
     generator, shape = generator_from(matrix.seed), (matrix.rows, matrix.cols)
     values = matrix.distribution.draw_freely(generator, shape)
     return values if matrix.sparsity == 1 else np.where(generator.random(shape) < matrix.sparsity, values, 0.0)
+
+
+def _draw_small_block(matrix: RandomMatrix, distribution: Uniform) -> Dense:
+    """For so few cells, batches and kernels would take longer to set up than the draws do."""
+    rows, cols = matrix.rows, matrix.cols
+    fractions = first_doubles(well.first_block_seed(matrix.seed), 1 + rows * cols)
+    if matrix.sparsity == 1:
+        return distribution.scaled(fractions[1:]).reshape(rows, cols)
+    from pydml.numerics.random import patterns
+
+    places = patterns.in_small_block(int(fractions[0] * 2.0**63), rows, cols, matrix.sparsity)
+    result = np.zeros((rows, cols))
+    result.put(places, distribution.scaled(fractions[1 : 1 + len(places)]))
+    return result
 
 
 def _blocks_across(length: int) -> int:

@@ -16,22 +16,24 @@ MULTIPLIER = 0x5DEECE66D
 INCREMENT = 11
 MASK = 2**48 - 1
 LONGEST_RUN = 1024
+MOST_FIRST_DOUBLES = 8192
 
 _BITS_OF_ONE = 0x3FF << 52
 _BITS_OF_HALF = 0x3FE << 52
 
 
-def _leaps(stride: int) -> tuple[Any, Any]:
-    """The factors and offsets that take a state 0, stride, 2 * stride ... steps on, to one past the longest run."""
-    factors = np.full(stride * (LONGEST_RUN + 1), MULTIPLIER)
+def _leaps(stride: int, count: int) -> tuple[Any, Any]:
+    """The factors and offsets that take a state 0, stride, 2 * stride ... count * stride steps on."""
+    factors = np.full(stride * (count + 1), MULTIPLIER)
     factors[0] = 1
     factors = factors.cumprod()
     offsets = (factors.cumsum() - factors) * INCREMENT
     return factors[::stride] & MASK, offsets[::stride] & MASK
 
 
-_FACTORS, _OFFSETS = _leaps(2)
-_PAIR_FACTORS, _PAIR_OFFSETS = _leaps(4)
+_STEP_FACTORS, _STEP_OFFSETS = _leaps(1, 2 * MOST_FIRST_DOUBLES)
+_FACTORS, _OFFSETS = _leaps(2, LONGEST_RUN)
+_PAIR_FACTORS, _PAIR_OFFSETS = _leaps(4, LONGEST_RUN)
 
 
 def step(state: Any) -> Any:
@@ -40,6 +42,19 @@ def step(state: Any) -> Any:
 
 def first_state(seed: Any) -> Any:
     return step((seed ^ MULTIPLIER) & MASK)
+
+
+def first_states(seed: int, count: int) -> np.ndarray:
+    states = _STEP_FACTORS[:count] * first_state(seed)
+    states += _STEP_OFFSETS[:count]
+    states &= MASK
+    return states
+
+
+def first_doubles(seed: int, count: int) -> np.ndarray:
+    """The start of a stream, in as few NumPy calls as it takes."""
+    states = first_states(seed, 2 * count)
+    return (states[::2] >> 22 << 27 | states[1::2] >> 21) * 2.0**-53
 
 
 def after_doubles(state: Any, count: Any) -> Any:

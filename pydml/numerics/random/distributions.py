@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from pydml.numerics.lanes import lanes, run_in_lanes
 from pydml.numerics.random.congruential import LONGEST_RUN, after_doubles, first_state, next_double
-from pydml.numerics.random.lanes import lanes, run_in_lanes
 from pydml.runtime.intrinsics import advance, select
 from pydml.runtime.kernels import kernel
 
@@ -32,8 +32,7 @@ class Layout(NamedTuple):
         return np.ndarray((self.rows, width), np.float64, out, 8 * start, (8 * self.stride, 8))
 
     def seconds_in_numpy(self, per_run: float) -> float:
-        """The first run counts for nothing, so that tiny matrices never add up to a compilation."""
-        return per_run * (len(self.starts) * self.rows - 1 + self.draws / LONGEST_RUN)
+        return per_run * (len(self.starts) * self.rows + self.draws / LONGEST_RUN)
 
 
 class Distribution(Protocol):
@@ -72,5 +71,7 @@ class Uniform(NamedTuple):
         run_in_lanes(_draw_uniform, layout.seconds_in_numpy(2.5e-5), out, *layout[:4], seeds, skipped, *self)
 
     def draw_freely(self, generator: np.random.Generator, shape: tuple[int, int]) -> np.ndarray:
-        fractions = generator.random(shape)
+        return self.scaled(generator.random(shape))
+
+    def scaled(self, fractions: np.ndarray) -> np.ndarray:
         return fractions if self.low == 0 and self.span == 1 else self.low + self.span * fractions

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from pydml.numerics.lanes import in_numpy, lanes, run_in_lanes
 from pydml.numerics.random.congruential import LONGEST_RUN, after_pairs, first_state, next_double, step
 from pydml.numerics.random.distributions import Layout
-from pydml.numerics.random.elementary import log, sine_and_cosine
-from pydml.numerics.random.lanes import in_numpy, lanes, run_in_lanes
+from pydml.numerics.random.precise_maths import log, sine_and_cosine
 from pydml.runtime.intrinsics import advance
 from pydml.runtime.kernels import kernel
 

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from pydml.numerics.random.congruential import LONGEST_RUN, after_doubles, first_state, next_double
+from pydml.numerics.lanes import in_numpy, lanes, run_in_lanes
+from pydml.numerics.random.congruential import LONGEST_RUN, after_doubles, first_doubles, first_state, next_double
 from pydml.numerics.random.distributions import Layout, Uniform
-from pydml.numerics.random.elementary import log
-from pydml.numerics.random.lanes import in_numpy, lanes, run_in_lanes
+from pydml.numerics.random.precise_maths import log
 from pydml.runtime import memory
 from pydml.runtime.intrinsics import advance
 from pydml.runtime.kernels import kernel
@@ -71,9 +71,13 @@ def _draw_gaps(places: Any, counts: Any, seeds: Any, size: int, sparsity: float,
     return found
 
 
+def _log_of_miss(sparsity: float) -> float:
+    return math.log(1 - sparsity) or -max(sparsity, 1e-300)
+
+
 def by_gaps(seeds: np.ndarray, size: int, sparsity: float) -> tuple[np.ndarray, np.ndarray]:
     """One draw for each chosen cell, which gives its geometrically distributed distance from the one before."""
-    log_miss = math.log(1 - sparsity) or -max(sparsity, 1e-300)
+    log_miss = _log_of_miss(sparsity)
     room = int(len(seeds) * size * sparsity * 1.02) + 2 * LONGEST_RUN
     seconds = 7e-5 * (len(seeds) - 1 + len(seeds) * size * sparsity / LONGEST_RUN)
     counts, gaps = np.empty(len(seeds), np.int64), np.empty(LONGEST_RUN)
@@ -83,6 +87,15 @@ def by_gaps(seeds: np.ndarray, size: int, sparsity: float) -> tuple[np.ndarray, 
         if found >= 0:
             return places[:found], counts
         room *= 2
+
+
+def in_small_block(seed: int, rows: int, cols: int, sparsity: float) -> np.ndarray:
+    """The places in a single block, by either method, from one draw for each of its cells."""
+    fractions = first_doubles(seed, rows * cols)
+    if not uses_gaps(rows, cols, sparsity):
+        return (fractions <= sparsity).nonzero()[0]
+    ends = np.ceil(np.log(fractions) / _log_of_miss(sparsity)).cumsum()
+    return ends[: ends.searchsorted(rows * cols, "right")].astype(np.intp) - 1
 
 
 def uses_gaps(rows: int, cols: int, sparsity: float) -> bool:

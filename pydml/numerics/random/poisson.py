@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pydml.numerics.lanes import run_in_sequence
 from pydml.numerics.random import well
 from pydml.numerics.random.distributions import Layout
-from pydml.numerics.random.lanes import run_in_sequence
 from pydml.numerics.random.unseeded import generator_from
 from pydml.numerics.random.well import next_fraction, restart
 from pydml.runtime.kernels import kernel

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from pydml.numerics.lanes import run_in_sequence
 from pydml.numerics.random.congruential import first_state, step
-from pydml.numerics.random.lanes import run_in_sequence
 from pydml.numerics.random.unseeded import generator_from
 from pydml.runtime import memory
 from pydml.runtime.kernels import kernel

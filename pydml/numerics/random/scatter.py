@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pydml.numerics.random.lanes import in_numpy, lanes, run_in_lanes
+from pydml.numerics.lanes import in_numpy, lanes, run_in_lanes
 from pydml.runtime.intrinsics import advance
 from pydml.runtime.kernels import kernel
 

@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from pydml.numerics.random.congruential import first_state, step
-from pydml.numerics.random.lanes import run_in_sequence
+from pydml.numerics.lanes import run_in_sequence
+from pydml.numerics.random.congruential import first_states
 from pydml.runtime.kernels import kernel
 
 WORDS = 32
@@ -48,20 +48,30 @@ def restart(state: Any, seed: int) -> None:
     state[WORDS] = 0
 
 
+def _next_long(state: Any) -> Any:
+    high = (next_word(state) ^ _SIGN) - _SIGN
+    return high << 32 | next_word(state)
+
+
 @kernel
-def _draw_longs(longs: Any, state: Any, seed: int) -> None:
-    source = first_state(seed)
-    for at in range(WORDS):
-        state[at] = source >> 16
-        source = step(source)
-    state[WORDS] = 0
+def _draw_longs(longs: Any, state: Any) -> None:
     for at in range(len(longs)):
-        high = (next_word(state) ^ _SIGN) - _SIGN
-        longs[at] = high << 32 | next_word(state)
+        longs[at] = _next_long(state)
+
+
+def _state_for_blocks(seed: int) -> list[int]:
+    """java.util.Random(seed) fills the ring."""
+    return [*(first_states(seed, WORDS) >> 16).tolist(), 0]
+
+
+def first_block_seed(seed: int) -> int:
+    return _next_long(_state_for_blocks(seed))
 
 
 def block_seeds(seed: int, count: int) -> np.ndarray:
-    """The seeds of a matrix's first `count` blocks, row by row. java.util.Random(seed) fills the ring."""
+    """The seeds of a matrix's first `count` blocks, row by row."""
+    if count == 1:
+        return np.array([first_block_seed(seed)])
     seeds = np.empty(count, np.int64)
-    run_in_sequence(_draw_longs, 2 * SECONDS_PER_WORD * (count - 1), seeds, np.empty(STATE_SIZE, np.int64), seed)
+    run_in_sequence(_draw_longs, 2 * SECONDS_PER_WORD * count, seeds, np.array(_state_for_blocks(seed)))
     return seeds

@@ -1,4 +1,4 @@
-"""Running a kernel's own source without compiling it, so that the two ways cannot drift apart."""
+"""Doing without a kernel until it pays, mostly by running its own source, so that the two ways cannot drift apart."""
 
 from __future__ import annotations
 
@@ -43,6 +43,14 @@ def _through_numpy(function: Any) -> Any:
         for name, value in function.__globals__.items()
     }
     return FunctionType(function.__code__, scope)
+
+
+def run_if_it_pays(kernel: Kernel, seconds: float, *args: Any) -> bool:
+    """Runs the kernel compiled, or else says that the caller must do the job its own way, in about `seconds`."""
+    if not kernel.pays(seconds, *args):
+        return False
+    kernel(*args)
+    return True
 
 
 def run_in_lanes(kernel: Kernel, seconds: float, *args: Any) -> int:
