@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 import numpy as np
 
 from pydml.builtins.registry import Effect, builtin
-from pydml.numerics import eigen_signs
+from pydml.numerics.factorizations import eigen_signs, singular_signs
+from pydml.numerics.factorizations.elimination import EPSILON, eliminate
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import dense, require_square
 from pydml.runtime.numerals import double_text
 from pydml.runtime.values import Dense, Matrix, describe
-
-EPSILON = 2.0**-52
-LARGEST_PLAIN_LU = 100  # up to here, a loop of NumPy calls is done long before SciPy is imported
 
 
 def finite(X: Matrix, operation: str) -> Dense:
@@ -59,8 +59,7 @@ def eigen(A: Matrix, /) -> tuple[Matrix, Matrix]:
     if _is_symmetric(A, 1e-13):
         values, vectors = np.linalg.eigh(A)
         values[abs(values) < EPSILON / 2 * abs(values).max(initial=0)] = 0
-        if 0 < len(A) <= eigen_signs.LARGEST_ORDER:
-            vectors *= eigen_signs.signs(A, vectors)
+        vectors *= eigen_signs.signs(A, vectors)
         return values.reshape(-1, 1), vectors
     values, vectors = np.linalg.eig(A)
     order = values.real.argsort(kind="stable")
@@ -79,25 +78,20 @@ def matrix_square_root(A: Matrix, /) -> Matrix:
     return (vectors * np.sqrt(np.maximum(values, 0))) @ vectors.T
 
 
-def eliminate(A: Dense) -> tuple[Dense, list[int], bool]:
-    """L and U in one array, the row swapped with each row in turn, and whether a pivot is mere rounding error."""
-    size = len(A)
-    if size > LARGEST_PLAIN_LU:
-        from scipy.linalg.lapack import dgetrf
+@lru_cache(maxsize=8)
+def _below_diagonal(rows: int, cols: int) -> np.ndarray:
+    """A read-only mask, laid over a single line of booleans."""
+    line = np.arange(rows + cols) < rows - 1
+    return np.lib.stride_tricks.sliding_window_view(line, cols)[:rows][::-1]
 
-        packed, pivots, _ = dgetrf(A)
-        swaps = pivots.tolist()
-    else:
-        packed, swaps = A.copy(), []
-        for k in range(size):
-            swaps.append(k + int(abs(packed[k:, k]).argmax()))
-            if swaps[k] != k:
-                packed[k], packed[swaps[k]] = packed[swaps[k]], packed[k].copy()
-            if packed[k, k] and k + 1 < size:
-                packed[k + 1 :, k] /= packed[k, k]
-                packed[k + 1 :, k + 1 :] -= packed[k + 1 :, k, None] * packed[k, k + 1 :]
-    cancelled = np.tril(abs(packed * packed.T), -1).sum(1)
-    return packed, swaps, bool((abs(packed.diagonal()) <= size * EPSILON * cancelled).any())
+
+def _triangles(packed: Dense) -> tuple[Dense, Dense]:
+    """The cells below the diagonal, with ones on it, and the other cells."""
+    below = _below_diagonal(*packed.shape)
+    lower, upper = np.eye(*packed.shape), packed.copy()
+    np.copyto(lower, packed, where=below)
+    np.copyto(upper, 0.0, where=below)
+    return lower, upper
 
 
 @builtin("lu", effect=Effect.NONE, fresh=True)
@@ -106,10 +100,10 @@ def lu(A: Matrix, /) -> tuple[Matrix, Matrix, Matrix]:
     packed, swaps, is_singular = eliminate(_finite_square(A, "lu"))
     if is_singular:
         raise DMLError(f"lu cannot decompose {describe(A)} that is singular")
-    rows, identity = list(range(len(packed))), np.eye(len(packed))
+    rows = list(range(len(packed)))
     for row, other in enumerate(swaps):
         rows[row], rows[other] = rows[other], rows[row]
-    return identity[rows], np.tril(packed, -1) + identity, np.triu(packed)
+    return np.eye(len(packed)).take(rows, 0), *_triangles(packed)
 
 
 @builtin("qr", effect=Effect.NONE, fresh=True)
@@ -118,14 +112,13 @@ def qr(A: Matrix, /) -> tuple[Matrix, Matrix]:
     A = finite(A, "qr")
     # LAPACK reflects away from a leading cell's sign, and SystemDS counts zero as negative.
     transposed, factors = np.linalg.qr(np.where(A == 0, -0.0, A), "raw")
-    at = np.arange(len(factors))
-    H, R = np.tril(transposed.T, -1), np.triu(transposed.T)
-    H[at, at] = 1
+    H, R = _triangles(transposed.T)
     # LAPACK skips a column that has only zeros to clear, where SystemDS still reflects.
-    skipped = at[(factors == 0) & (R[at, at] != 0)]
-    factors[skipped] = 2
-    R[skipped] *= -1
-    H[:, : len(at)] *= factors
+    for at, factor in enumerate(factors.tolist()):
+        if not factor and R[at, at]:
+            factors[at] = 2
+            R[at] *= -1
+    H[:, : len(factors)] *= factors
     return H + 0.0, R + 0.0
 
 
@@ -133,9 +126,7 @@ def qr(A: Matrix, /) -> tuple[Matrix, Matrix]:
 def svd(A: Matrix, /) -> tuple[Matrix, Matrix, Matrix]:
     """The thin U, diagonal S and V with U %*% S %*% t(V) equal to A. The singular values fall."""
     memory.require_room(A.shape[0], A.shape[1], 24.0 * A.shape[0] * A.shape[1])
-    from pydml.numerics.singular_signs import signs
-
     cells = finite(A, "svd")
     U, values, transposed = np.linalg.svd(cells, full_matrices=False)
-    flips = signs(cells, U, transposed.T)
+    flips = singular_signs.signs(cells, U, transposed.T)
     return U * flips, np.diag(values), transposed.T * flips

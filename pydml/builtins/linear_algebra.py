@@ -6,8 +6,9 @@ import math
 
 import numpy as np
 
-from pydml.builtins.decompositions import EPSILON, eliminate, finite
+from pydml.builtins.decompositions import finite
 from pydml.builtins.registry import Effect, builtin
+from pydml.numerics.factorizations.elimination import EPSILON, eliminate
 from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import dense, require_square
 from pydml.runtime.values import Dense, Matrix, describe
@@ -35,7 +36,7 @@ def det(A: Matrix, /) -> float:
     """
     require_square(A, "det")
     packed, swaps, is_singular = eliminate(dense(A))
-    sign = math.prod(1.0 if row == other else -1.0 for row, other in enumerate(swaps))
+    sign = (-1.0) ** sum(row != other for row, other in enumerate(swaps))
     return 0.0 if is_singular else sign * math.prod(packed.diagonal().tolist())
 
 
@@ -75,7 +76,7 @@ def _solve_square(A: Dense, B: Dense, verb: str) -> Dense:
         return np.full(B.shape, np.nan)
     # Rounding can hide a zero pivot. If the system has no solution, the answer is then huge.
     wanted = np.vdot(B, B)
-    if np.vdot(A, A) * np.vdot(X, X) > SUSPECT_CONDITION**2 * wanted and eliminate(A)[2]:
+    if np.vdot(A, A) * np.vdot(X, X) > SUSPECT_CONDITION**2 * wanted and eliminate(A).is_singular:
         raise _singular(A, verb)
     return X
 

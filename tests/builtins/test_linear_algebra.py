@@ -5,7 +5,9 @@ from scipy.sparse import csr_array
 
 from pydml.builtins import decompositions, fourier, linear_algebra
 from pydml.builtins.einsum import einsum
+from pydml.numerics.factorizations.elimination import eliminate
 from pydml.runtime.errors import DMLError
+from pydml.runtime.kernels import Kernel
 from pydml.runtime.matrices import dense
 
 
@@ -21,6 +23,33 @@ def test_decompositions_multiply_back(size):
     assert_allclose(R, A, atol=1e-11)
     root = decompositions.matrix_square_root(A @ A.T)
     assert_allclose(root @ root, A @ A.T, atol=1e-9)
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (2, 2), (9, 9), (40, 40), (30, 2), (3, 12)])
+def test_factorizations_give_the_same_bits_compiled_or_not(shape, monkeypatch):
+    random = np.random.default_rng(4)
+    # Few different values make ties and dependent columns, where signs and swaps hang on rounding.
+    matrices = [random.integers(-1, 2, shape) / 3 for _ in range(10)]
+
+    def results(compiled):
+        monkeypatch.setattr(Kernel, "pays", lambda *_: compiled)
+        for A in matrices:
+            packed, swaps, is_singular = eliminate(A[: min(shape), : min(shape)])
+            yield swaps, is_singular, packed.tobytes()
+            yield [part.tobytes() for part in (*decompositions.svd(A), *decompositions.eigen(A.T @ A))]
+
+    assert list(results(False)) == list(results(True))
+
+
+@pytest.mark.parametrize("shape", [(0, 0), (3, 0), (0, 3), (5, 2), (2, 5)])
+def test_qr_and_svd_of_any_shape(shape):
+    A = np.random.default_rng(5).normal(size=shape)
+    H, R = decompositions.qr(A)
+    assert H.shape == R.shape == shape
+    assert not np.triu(H, 1).any() and not np.tril(R, -1).any()
+    assert_allclose(R.T @ R, A.T @ A)
+    U, S, V = decompositions.svd(A)
+    assert_allclose(U @ S @ V.T, A)
 
 
 def test_least_squares():

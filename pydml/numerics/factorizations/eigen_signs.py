@@ -1,7 +1,6 @@
 """The signs that SystemDS gives to the eigenvectors of a symmetric matrix.
 
-They are an accident of its method: Householder reduction to tridiagonal form, then implicit QL steps. Following that
-method with a single probe vector, not a whole basis, yields the probe's component along each of its eigenvectors.
+They are an accident of its method: Householder reduction to tridiagonal form, then implicit QL steps.
 """
 
 from __future__ import annotations
@@ -10,37 +9,44 @@ import math
 
 import numpy as np
 
+from pydml.numerics.factorizations.probe import LARGEST_ORDER, signs_to_match, with_probe
+from pydml.numerics.factorizations.steps import SECONDS_PER_REFLECTION, length_of, make_normal, reflect
+from pydml.numerics.lanes import run_in_lanes, run_in_sequence
 from pydml.runtime.kernels import kernel
 from pydml.runtime.values import Dense
 
-LARGEST_ORDER = 200  # the signs of larger problems hang on rounding, so they are left as LAPACK gives them
 MOST_STEPS = 30
 
 
-def signs(A: Dense, vectors: Dense) -> Dense:
+def signs(A: Dense, vectors: Dense) -> Dense | float:
     """The 1 or -1 by which to multiply each column of `vectors`, the eigenvectors in order of rising value."""
-    probe = np.sin(np.arange(1.0, len(A) + 1) ** 2)
-    ours = probe @ vectors
-    diagonal, beside = _tridiagonal(A.copy(), probe)
-    _diagonalize.run(len(A) ** 2 * 5e-6, diagonal, beside, probe)
-    return np.where(ours * probe[diagonal.argsort(kind="stable")] < 0, -1.0, 1.0)
+    order = len(A)
+    if not 0 < order <= LARGEST_ORDER:
+        return 1.0
+    extended, diagonal, beside = with_probe(A), np.empty(order), np.zeros(order)
+    run_in_lanes(_tridiagonalize, 2 * order * SECONDS_PER_REFLECTION, extended, diagonal, beside, np.empty(order))
+    probe = extended[-1]
+    run_in_sequence(_diagonalize, order**2 * 2e-6, diagonal, beside, probe)
+    return signs_to_match(probe[diagonal.argsort(kind="stable")], vectors)
 
 
-def _tridiagonal(A: Dense, probe: Dense) -> tuple[Dense, Dense]:
-    beside = np.zeros(len(A))
-    for k in range(len(A) - 1):
-        normal, rest = A[k, k + 1 :], A[k + 1 :, k + 1 :]
-        if length := math.sqrt(normal @ normal):
-            beside[k] = -length if normal[0] > 0 else length
-            normal[0] -= beside[k]
-            scaled = normal / (-beside[k] * normal[0])
-            probe[k + 1 :] -= (probe[k + 1 :] @ normal) * scaled
-            image = rest @ scaled
-            change = normal[:, None] * (image - (image @ scaled / 2) * normal)
-            rest -= change + change.T
-    bands = np.array([A.diagonal(), beside])
-    bands[abs(bands) <= 2.0**-53 * abs(bands).max()] = 0
-    return bands[0], bands[1]
+@kernel
+def _tridiagonalize(extended: Dense, diagonal: Dense, beside: Dense, scratch: Dense) -> None:
+    order, largest = len(diagonal), 0.0
+    for k in range(order):
+        row = extended[k, k + 1 :]
+        length = length_of(row) if len(row) else 0.0
+        if length > 0:
+            beside[k] = -length if row[0] > 0 else length
+            make_normal(row, beside[k])
+            reflect(extended[k + 1 : order, k + 1 :], row, scratch)
+            reflect(extended[k + 1 :, k + 1 :].T, row, scratch)
+        diagonal[k] = extended[k, k]
+        largest = max(largest, length, abs(diagonal[k]))
+    for band in (diagonal, beside):
+        for k in range(order):
+            if abs(band[k]) <= 2.0**-53 * largest:
+                band[k] = 0.0
 
 
 @kernel

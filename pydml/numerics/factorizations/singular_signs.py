@@ -1,7 +1,6 @@
 """The signs that SystemDS gives to singular vectors.
 
-They are an accident of its method: Householder reduction to two diagonals, then implicit QR steps. As for eigenvectors,
-a probe vector that is turned along with the right singular vectors ends as its component along each of them.
+They are an accident of its method: Householder reduction to two diagonals, then implicit QR steps.
 """
 
 from __future__ import annotations
@@ -10,10 +9,12 @@ import math
 
 import numpy as np
 
+from pydml.numerics.factorizations.probe import LARGEST_ORDER, signs_to_match, with_probe
+from pydml.numerics.factorizations.steps import SECONDS_PER_REFLECTION, length_of, make_normal, reflect
+from pydml.numerics.lanes import run_in_lanes, run_in_sequence
 from pydml.runtime.kernels import kernel
 from pydml.runtime.values import Dense
 
-LARGEST_ORDER = 200  # the signs of larger problems hang on rounding, so they are left as LAPACK gives them
 MOST_TERMS = 2e7  # rows times columns squared
 _EPSILON, _TINY = 2.0**-52, 2.0**-966
 _MOST_STEPS_PER_VALUE = 100
@@ -24,37 +25,34 @@ def signs(A: Dense, U: Dense, V: Dense) -> Dense | float:
     if A.shape[0] < A.shape[1]:
         A, V = A.T, U
     rows, order = A.shape
-    if order > LARGEST_ORDER or rows * order**2 > MOST_TERMS or not A.any():
+    if not 0 < order <= LARGEST_ORDER or rows * order**2 > MOST_TERMS or not (largest := abs(A).max()):
         return 1.0
-    probe = np.sin(np.arange(1.0, order + 1) ** 2)
-    ours = probe @ V
-    diagonal, beside = _bidiagonal(A / abs(A).max(), probe)
-    _diagonalize.run(order**2 * 8e-6, diagonal, beside, probe)
-    theirs = (probe * np.where(diagonal > 0, 1, -1))[(-abs(diagonal)).argsort(kind="stable")]
-    return np.where(ours * theirs < 0, -1.0, 1.0)
+    extended, diagonal, beside = with_probe(A / largest), np.empty(order), np.zeros(order)
+    run_in_lanes(_bidiagonalize, 2 * order * SECONDS_PER_REFLECTION, extended, diagonal, beside, np.empty(rows))
+    probe = extended[-1]
+    run_in_sequence(_diagonalize, order**2 * 3e-6, diagonal, beside, probe)
+    components = np.where(diagonal > 0, probe, -probe)
+    return signs_to_match(components[(-abs(diagonal)).argsort(kind="stable")], V)
 
 
-def _reflect(cells: Dense, *others: Dense) -> float:
-    """Reflects the columns of `others` in the mirror that takes `cells` onto the first axis, and gives that image."""
-    length = math.sqrt(cells @ cells) * (-1 if cells[0] < 0 else 1)
-    if length:
-        normal = cells / length
-        normal[0] += 1
-        for other in others:
-            other -= np.outer(normal, normal @ other / normal[0])
-    return -length
-
-
-def _bidiagonal(A: Dense, probe: Dense) -> tuple[Dense, Dense]:
-    rows, order = A.shape
-    diagonal, beside = np.zeros(order), np.zeros(order)
+@kernel
+def _bidiagonalize(extended: Dense, diagonal: Dense, beside: Dense, scratch: Dense) -> None:
+    rows, order = len(extended) - 1, len(diagonal)
     for k in range(order):
-        diagonal[k] = _reflect(A[k:, k], A[k:, k + 1 :]) if k < rows - 1 else A[k, k]
-        if k < order - 2:
-            beside[k] = _reflect(A[k, k + 1 :], A[k + 1 :, k + 1 :].T, probe[k + 1 :, None])
-        elif k == order - 2:
-            beside[k] = A[k, k + 1]
-    return diagonal, beside
+        diagonal[k] = _reduce_to_first(extended[k:rows, k], extended[k:rows, k + 1 :], scratch)
+        if k < order - 1:
+            beside[k] = _reduce_to_first(extended[k, k + 1 :], extended[k + 1 :, k + 1 :].T, scratch)
+
+
+def _reduce_to_first(cells: Dense, others: Dense, scratch: Dense) -> float:
+    """Reflects the columns of `others` in the mirror that takes `cells` onto the first axis, and gives that image."""
+    if len(cells) == 1:
+        return cells[0]
+    image = length_of(cells) * (1 if cells[0] < 0 else -1)
+    if image != 0:
+        make_normal(cells, image)
+        reflect(others, cells, scratch)
+    return image
 
 
 def _rotation(a: float, b: float) -> tuple[float, float, float]:
@@ -103,19 +101,22 @@ def _clear_beside_zero(diagonal: Dense, beside: Dense, probe: Dense, first: int,
             stray, beside[at - 1] = -sine * beside[at - 1], cosine * beside[at - 1]
 
 
+def _counts(cell: float, neighbour: float, other_neighbour: float) -> bool:
+    """Whether the cell is more than rounding error."""
+    return abs(cell) > _TINY + _EPSILON * (abs(neighbour) + abs(other_neighbour))
+
+
 @kernel
 def _diagonalize(diagonal: Dense, beside: Dense, probe: Dense) -> None:
     last, steps = len(diagonal) - 1, _MOST_STEPS_PER_VALUE * len(diagonal)
     while last > 0 and steps > 0:
         first, steps = last, steps - 1
-        while first > 0 and abs(beside[first - 1]) > _TINY + _EPSILON * (
-            abs(diagonal[first - 1]) + abs(diagonal[first])
-        ):
+        while first > 0 and _counts(beside[first - 1], diagonal[first - 1], diagonal[first]):
             first -= 1
         if first > 0:
             beside[first - 1] = 0.0
         zero = last
-        while zero >= first and abs(diagonal[zero]) > _TINY + _EPSILON * (abs(beside[zero]) + abs(beside[zero - 1])):
+        while zero >= first and _counts(diagonal[zero], beside[zero], beside[zero - 1]):
             zero -= 1
         if first == last:
             last -= 1
