@@ -6,35 +6,27 @@ Tiles depend on the shapes alone and each product runs on one thread, so the thr
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
-from pydml.numerics import thin_gradients
+from pydml.numerics import thin_gradients, winograd
 from pydml.numerics.unfolding import Patch
-from pydml.numerics.windows import Windows, for_each, split
+from pydml.numerics.windows import ENOUGH_TASKS, SECONDS_PER_MULTIPLY, TILE_CELLS, Tile, Windows, for_each, split
 from pydml.runtime import blas, memory
 from pydml.runtime.matrices import csr, dense, is_dense, stored_rows
 from pydml.runtime.values import Dense, Matrix, Sparse
 
 T = TypeVar("T")
 
-TILE_CELLS = 1 << 18
 FEWEST_COLUMNS = 256  # BLAS repacks the filters for every product, and a narrower one does not repay that
 MOST_BLOCK_ROWS = 1024  # of the matrix of windows, where channels can be taken a block at a time
-ENOUGH_TASKS = 8
 LEAST_TASK_SECONDS = 3e-4
-SECONDS_PER_MULTIPLY = 5e-11
 SECONDS_PER_COPY = 5e-10
 SPARSE_DENSITY = 0.01  # above this, dense products win despite their zeros
 THIN_DENSITY = 0.27  # of a gradient; 2 x 2 max pooling leaves a quarter at most
 LEAST_THIN_SECONDS = 5e-3  # skipping zeros rounds differently, so only the size may decide to compile its kernel
 LEAST_THIN_RUN = 48
-
-
-class Tile(NamedTuple):
-    images: slice
-    rows: slice  # of the result
 
 
 class Convolution:
@@ -59,6 +51,10 @@ class Convolution:
             for_each(self._sparse_groups(X), convolve_sparse, out.size * SECONDS_PER_COPY)
             return out
         planes = _planes(X, channels, down.size, across.size)
+        if winograd.suits(self.windows, self.filters):
+            results = _planes(out, self.filters, down.stops, across.stops)
+            if winograd.forward(self.windows, planes, _planes(W, channels, 3, 3), results):
+                return out
 
         def convolve(task: tuple[Tile, slice]) -> None:
             tile, filters = task
@@ -88,6 +84,11 @@ class Convolution:
         if not tiles:
             return memory.zeros(self.filters, self.depth)
         planes = _planes(X, channels, down.size, across.size)
+        thin = self._is_thin(gradients)
+        if not thin and winograd.suits(self.windows, self.filters):
+            dW = winograd.filter_gradient(self.windows, planes, gradients)
+            if dW is not None:
+                return dW
         runs = split(len(tiles), -(-len(tiles) // self._parts_wanted(len(blocks))))
         sums = [memory.empty(self.filters, self.depth) for _ in runs]
 
@@ -111,7 +112,7 @@ class Convolution:
             result[...] = total
 
         tasks = [(run, block) for run in range(len(runs)) for block in blocks]
-        self._run(tasks, add_up_thin if self._is_thin(gradients) else add_up)
+        self._run(tasks, add_up_thin if thin else add_up)
         for partial in sums[1:]:
             sums[0] += partial
         return sums[0]
@@ -119,12 +120,14 @@ class Convolution:
     def data_gradient(self, W: Dense, dout: Matrix) -> Dense:
         images, channels, down, across = self.windows
         dX = memory.empty(images, channels * self.windows.pixels)
-        dX.fill(0.0)
         gradients = _planes(dout, self.filters, down.stops, across.stops)
         planes = dX.reshape(images, channels, down.size, across.size)
-
-        blocks, tiles = self._blocks_and_tiles()
         thin = self._is_thin(gradients)
+        by_winograd = not thin and winograd.suits(self.windows, self.filters)
+        if by_winograd and winograd.data_gradient(self.windows, _planes(W, channels, 3, 3), gradients, planes):
+            return dX
+        dX.fill(0.0)
+        blocks, tiles = self._blocks_and_tiles()
         weights = [self._block_of(W, block) for block in blocks]
         if thin:
             weights = [thin_gradients.aligned_copy(self._channels_last(part)) for part in weights]
@@ -216,7 +219,12 @@ def _planes(X: Matrix, channels: int, height: int, width: int) -> Dense:
 
 
 def _by_filter(gradients: Dense) -> Dense:
-    return gradients.swapaxes(0, 1).reshape(gradients.shape[1], -1)
+    images, filters, height, width = gradients.shape
+    if images == 1:
+        return gradients.reshape(filters, -1)
+    rows = memory.empty(filters, images * height * width)
+    rows.reshape(filters, images, height, width)[...] = gradients.swapaxes(0, 1)
+    return rows
 
 
 def _product(A: Dense, B: Dense) -> Dense:

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from pydml.numerics.lanes import run_if_it_pays
+from pydml.numerics.pooling_kernels import add_up, find_largest, route_gradient
 from pydml.numerics.windows import Axis, Windows, for_each, split
 from pydml.runtime import memory
-from pydml.runtime.intrinsics import advance, select
-from pydml.runtime.kernels import kernel
 from pydml.runtime.matrices import dense, is_dense
 from pydml.runtime.values import Dense, Matrix
 
@@ -24,10 +24,7 @@ def largest(X: Matrix, windows: Windows) -> Dense:
     _, _, down, across = windows
 
     def pool(out: Dense, planes: Dense) -> None:
-        arguments = out, planes, *down[1:], *across[1:]
-        if _largest_kernel.pays(_numpy_seconds(out, windows), *arguments):
-            _largest_kernel(*arguments)
-        else:
+        if not run_if_it_pays(find_largest, _numpy_seconds(out, windows), out, planes, *down[1:], *across[1:]):
             _reduce(np.maximum, -np.inf, planes, windows, out)
             out += 0.0  # NumPy's choice between 0 and -0 varies with the processor
 
@@ -39,9 +36,7 @@ def largest_gradient(X: Matrix, dout: Matrix, windows: Windows) -> Dense:
 
     def route(dX: Dense, planes: Dense, gradient: Dense) -> None:
         arguments = dX, planes, gradient, *down[1:], *across[1:]
-        if _route_kernel.pays(3 * _numpy_seconds(gradient, windows), *arguments):
-            _route_kernel(*arguments)
-        else:
+        if not run_if_it_pays(route_gradient, 3 * _numpy_seconds(gradient, windows), *arguments):
             sums = np.bincount(_winners(planes, windows).ravel(), gradient.ravel(), planes.size + 1)
             dX[...] = sums[:-1].reshape(dX.shape)
 
@@ -55,7 +50,7 @@ def mean(X: Matrix, windows: Windows) -> Dense:
     def pool(out: Dense, planes: Dense) -> None:
         if _is_global(windows):
             np.einsum("pyx->p", planes, out=out[:, 0, 0])
-        else:
+        elif not run_if_it_pays(add_up, _numpy_seconds(out, windows) / 2, out, planes, *down[1:], *across[1:]):
             _reduce(np.add, 0.0, planes, windows, out)
         out /= windows.area
 
@@ -84,6 +79,9 @@ def _by_planes(
     images, channels = windows.images, windows.channels
     result = memory.empty(images, channels * shape[0] * shape[1])
     planes = result.reshape(images, channels, *shape)
+    if images * channels * windows.pixels <= TILE_CELLS:
+        task(planes.reshape(-1, *shape), *[_as_planes(dense(X), rows, cols) for X, rows, cols in inputs])
+        return result
     at_once = TILE_CELLS // max(windows.pixels, windows.stops)
     # Taking rows of a sparse matrix makes whole images dense, so those are not cut further.
     blocks = split(channels, at_once if all(is_dense(X) for X, _, _ in inputs) else channels)
@@ -91,9 +89,7 @@ def _by_planes(
     def fill(piece: tuple[slice, slice]) -> None:
         group, block = piece
         parts = [
-            np.ascontiguousarray(dense(X[group])[:, block.start * rows * cols : block.stop * rows * cols]).reshape(
-                -1, rows, cols
-            )
+            _as_planes(dense(X[group])[:, block.start * rows * cols : block.stop * rows * cols], rows, cols)
             for X, rows, cols in inputs
         ]
         task(planes[group, block].reshape(-1, *shape), *parts)
@@ -101,6 +97,10 @@ def _by_planes(
     pieces = [(group, block) for group in split(images, at_once // channels) for block in blocks]
     for_each(pieces, fill, images * channels * windows.stops * windows.area * SECONDS_PER_CELL)
     return result
+
+
+def _as_planes(cells: Dense, rows: int, cols: int) -> Dense:
+    return np.ascontiguousarray(cells).reshape(-1, rows, cols)
 
 
 def _is_global(windows: Windows) -> bool:
@@ -144,81 +144,3 @@ def _winners(planes: Dense, windows: Windows) -> np.ndarray:
             np.copyto(best[stops], planes[cells], where=better)
             np.copyto(winners[stops], places[cells], where=better)
     return winners
-
-
-def _largest_in(cells: Any, width: int, rows: int, cols: int) -> Any:
-    best = -np.inf
-    unordered = False
-    for row in range(rows):
-        for col in range(cols):
-            value = cells[row * width + col]
-            best = select(value > best, value, best)
-            unordered |= value != value
-    return select(unordered, np.nan, best + 0.0)
-
-
-def _winner_in(cells: Any, width: int, rows: int, cols: int) -> Any:
-    best = -np.inf
-    winner = -1
-    for row in range(rows):
-        for col in range(cols):
-            value = cells[row * width + col]
-            winner = select(value > best, row * width + col, winner)
-            best = select(value > best, value, best)
-    return winner
-
-
-def _clip(stop: int, window: int, stride: int, padding: int, size: int) -> tuple[int, int]:
-    """The first cell of the image that a window covers along one axis, and how many it covers."""
-    start = stop * stride - padding
-    first = max(start, 0)
-    return first, min(start + window, size) - first
-
-
-@kernel
-def _largest_kernel(
-    out: Dense, planes: Dense, high: int, down: int, above: int, wide: int, across: int, beside: int
-) -> None:
-    count, height, width = planes.shape
-    for plane in range(count):
-        for y in range(out.shape[1]):
-            top, rows = _clip(y, high, down, above, height)
-            line, results = advance(planes[plane, 0], top * width), advance(out[plane, y], 0)
-            if rows == 2 and wide == 2 and across == 2 and beside == 0:  # known sizes let the loops unroll
-                for x in range(out.shape[2]):
-                    results[x] = _largest_in(advance(line, 2 * x), width, 2, 2)
-                continue
-            for x in range(out.shape[2]):
-                left, cols = _clip(x, wide, across, beside, width)
-                if rows == 3 and cols == 3:
-                    results[x] = _largest_in(advance(line, left), width, 3, 3)
-                else:
-                    results[x] = _largest_in(advance(line, left), width, rows, cols)
-
-
-@kernel
-def _route_kernel(
-    dX: Dense, planes: Dense, dout: Dense, high: int, down: int, above: int, wide: int, across: int, beside: int
-) -> None:
-    count, height, width = planes.shape
-    for plane in range(count):
-        sums = advance(dX[plane, 0], 0)
-        for cell in range(height * width):
-            sums[cell] = 0.0
-        for y in range(dout.shape[1]):
-            top, rows = _clip(y, high, down, above, height)
-            line, gradients = advance(planes[plane, 0], top * width), advance(dout[plane, y], 0)
-            if rows == 2 and wide == 2 and across == 2 and beside == 0:
-                for x in range(dout.shape[2]):
-                    winner = _winner_in(advance(line, 2 * x), width, 2, 2)
-                    if winner >= 0:
-                        sums[top * width + 2 * x + winner] += gradients[x]
-                continue
-            for x in range(dout.shape[2]):
-                left, cols = _clip(x, wide, across, beside, width)
-                if rows == 3 and cols == 3:
-                    winner = _winner_in(advance(line, left), width, 3, 3)
-                else:
-                    winner = _winner_in(advance(line, left), width, rows, cols)
-                if winner >= 0:
-                    sums[top * width + left + winner] += gradients[x]

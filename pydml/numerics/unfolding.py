@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pydml.numerics.lanes import run_if_it_pays
 from pydml.numerics.windows import Windows
 from pydml.runtime import memory
 from pydml.runtime.intrinsics import advance
@@ -36,7 +37,7 @@ class Patch(NamedTuple):
         if self.windows.area == down.stride == across.stride == 1 and down.padding == across.padding == 0:
             return self.rows()[2].reshape(shape[0], -1)
         columns = memory.empty(math.prod(shape[:3]), math.prod(shape[3:]))
-        if not self._run(_unfold_kernel, columns):
+        if not self._run_kernel(columns, adding=False):
             strips, inside, planes = self._strips()
             for offset, stops, cells in across.taps():
                 inside[:, offset, :, :, stops] = planes[..., cells]
@@ -48,7 +49,7 @@ class Patch(NamedTuple):
     def add(self, columns: Dense) -> None:
         """Adds each cell of `columns` to the cell of the images that `unfold` would take it from."""
         _, _, down, across = self.windows
-        if not self._run(_add_kernel, columns):
+        if not self._run_kernel(columns, adding=True):
             strips, inside, planes = self._strips()
             reach = strips.shape[3] - down.window + 1
             for offset, part in enumerate(columns.reshape(self._shape()).swapaxes(0, 1)):
@@ -81,16 +82,13 @@ class Patch(NamedTuple):
         strips = memory.zeros(channels * shifts, images * height * stops).reshape(channels, shifts, images, height, -1)
         return strips, strips[:, :, :, inside], planes
 
-    def _run(self, compiled: Any, columns: Dense) -> bool:
-        """Runs a kernel if that pays."""
+    def _run_kernel(self, columns: Dense, adding: bool) -> bool:
+        """Does the job with the kernel, unless that would not pay."""
         _, _, down, across = self.windows
         top, height = self._extent()
         strip = np.empty((height, across.stops))
-        arguments = columns, self.images, strip, self.channels.start, top, down.window, down.stride, *across[1:]
-        if not compiled.pays(NUMPY_SECONDS_PER_CALL + columns.size * NUMPY_SECONDS_PER_CELL, *arguments):
-            return False
-        compiled(*arguments)
-        return True
+        arguments = columns, self.images, strip, adding, self.channels.start, top, down.window, down.stride, *across[1:]
+        return run_if_it_pays(_exchange, NUMPY_SECONDS_PER_CALL + columns.size * NUMPY_SECONDS_PER_CELL, *arguments)
 
 
 def _stops_inside(shift: int, stride: int, size: int, stops: int) -> tuple[int, int]:
@@ -115,10 +113,11 @@ def _clear(cells: Any, count: int) -> None:
 
 
 @kernel
-def _unfold_kernel(
+def _exchange(
     columns: Dense,
     images: Dense,
     strip: Dense,
+    adding: bool,
     first_channel: int,
     top: int,
     high: int,
@@ -127,54 +126,34 @@ def _unfold_kernel(
     across: int,
     beside: int,
 ) -> None:
+    """Copies images to columns by way of one strip at a time, or if `adding`, adds the other way."""
     count, _, height, width = images.shape
     span, stops = strip.shape
     rows = (span - high) // down + 1
     runs, run = (1, rows * stops) if down == 1 else (rows, stops)
     cells = advance(strip[0], 0)
+    first_row = max(0, top)
+    inner_rows = min(height, top + span) - first_row
     for shift in range(wide):
         first, inside = _stops_inside(shift - beside, across, width, stops)
+        inner = advance(cells, (first_row - top) * stops + first)
+        corner = first_row * width + first * across + shift - beside
         _clear(cells, span * stops)
         for channel in range(columns.shape[0] // (high * wide)):
             for image in range(count):
-                plane = advance(images[image, first_channel + channel, 0], first * across + shift - beside)
-                for y in range(max(0, top), min(height, top + span)):
-                    _move(
-                        advance(cells, (y - top) * stops + first), 1, advance(plane, y * width), across, inside, False
-                    )
+                plane = advance(images[image, first_channel + channel, 0], corner)
+                if not adding:
+                    for y in range(inner_rows):
+                        _move(advance(inner, y * stops), 1, advance(plane, y * width), across, inside, False)
                 for offset in range(high):
                     line = advance(columns[(channel * high + offset) * wide + shift], image * rows * stops)
                     for y in range(runs):
-                        _move(advance(line, y * stops), 1, advance(cells, (offset + y * down) * stops), 1, run, False)
-
-
-@kernel
-def _add_kernel(
-    columns: Dense,
-    images: Dense,
-    strip: Dense,
-    first_channel: int,
-    top: int,
-    high: int,
-    down: int,
-    wide: int,
-    across: int,
-    beside: int,
-) -> None:
-    count, _, height, width = images.shape
-    span, stops = strip.shape
-    rows = (span - high) // down + 1
-    runs, run = (1, rows * stops) if down == 1 else (rows, stops)
-    cells = advance(strip[0], 0)
-    for channel in range(columns.shape[0] // (high * wide)):
-        for shift in range(wide):
-            first, inside = _stops_inside(shift - beside, across, width, stops)
-            for image in range(count):
-                _clear(cells, span * stops)
-                for offset in range(high):
-                    line = advance(columns[(channel * high + offset) * wide + shift], image * rows * stops)
-                    for y in range(runs):
-                        _move(advance(cells, (offset + y * down) * stops), 1, advance(line, y * stops), 1, run, True)
-                plane = advance(images[image, first_channel + channel, 0], first * across + shift - beside)
-                for y in range(max(0, top), min(height, top + span)):
-                    _move(advance(plane, y * width), across, advance(cells, (y - top) * stops + first), 1, inside, True)
+                        in_line, in_strip = advance(line, y * stops), advance(cells, (offset + y * down) * stops)
+                        if adding:
+                            _move(in_strip, 1, in_line, 1, run, True)
+                        else:
+                            _move(in_line, 1, in_strip, 1, run, False)
+                if adding:
+                    for y in range(inner_rows):
+                        _move(advance(plane, y * width), across, advance(inner, y * stops), 1, inside, True)
+                    _clear(cells, span * stops)

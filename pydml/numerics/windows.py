@@ -9,6 +9,10 @@ from pydml.runtime import threads
 
 T = TypeVar("T")
 
+TILE_CELLS = 1 << 18  # in each operand of one of a convolution's products
+ENOUGH_TASKS = 8
+SECONDS_PER_MULTIPLY = 5e-11
+
 
 class Axis(NamedTuple):
     """How a window moves down or across an image."""
@@ -53,13 +57,18 @@ class Windows(NamedTuple):
         return self.down.window * self.across.window
 
 
+class Tile(NamedTuple):
+    images: slice
+    rows: slice  # of the result
+
+
 def split(length: int, longest: int) -> list[slice]:
     """The fewest slices of about equal length, and none over `longest`, that cover range(length)."""
     parts = -(-length // max(1, longest))
     return [slice(length * part // parts, length * (part + 1) // parts) for part in range(parts)]
 
 
-def for_each(pieces: Sequence[T], task: Callable[[T], Any], seconds: float) -> None:
-    """Does a job that takes about `seconds` in all, piece by piece, and in parallel if that pays."""
+def for_each(pieces: Sequence[T], task: Callable[[T], Any], seconds: float) -> list[Any]:
+    """The task's result for each piece of a job that takes about `seconds`, computed in parallel if that pays."""
     shared = seconds >= threads.LEAST_SECONDS_TO_SHARE
-    threads.run_tasks(lambda number: task(pieces[number]), len(pieces), None if shared else 1)
+    return threads.run_tasks(lambda number: task(pieces[number]), len(pieces), None if shared else 1)

@@ -11,7 +11,7 @@ from scipy.sparse import csr_array
 from pydml.builtins.convolution import conv2d, conv2d_backward_data, conv2d_backward_filter
 from pydml.builtins.pooling import avg_pool, avg_pool_backward, max_pool, max_pool_backward
 from pydml.builtins.registry import record_of
-from pydml.numerics import convolution, pooling
+from pydml.numerics import convolution, pooling, winograd
 from pydml.runtime.errors import DMLError
 from pydml.runtime.kernels import Kernel
 from pydml.runtime.lists import DMLList
@@ -66,6 +66,7 @@ LAYOUTS = [
     Layout(3, 2, (13, 12), (3, 3), (1, 1), (1, 1)),
     Layout(2, 5, (17, 6), (5, 2), (2, 1), (2, 0)),
     Layout(3, 2, (9, 9), (3, 3), (2, 2), (1, 1)),
+    Layout(1, 2, (5, 1), (3, 3), (1, 1), (4, 4)),
     Layout(2, 2, (10, 11), (2, 1), (3, 4), (0, 1)),
     Layout(2, 3, (4, 5), (4, 5), (1, 1), (0, 0)),
     Layout(2, 1, (3, 2), (7, 6), (1, 2), (3, 2)),
@@ -110,6 +111,34 @@ def test_gradients_that_are_mostly_zeros(layout, monkeypatch):
     check_convolution(layout, np.array, 1, gradient_density=0.3)
 
 
+@pytest.fixture
+def _always_winograd(monkeypatch):
+    for name, value in {"FEWEST_CHANNELS": 1, "SHORTEST_SIDE": 1, "FEWEST_SQUARES": 1, "LEAST_SECONDS": 0}.items():
+        monkeypatch.setattr(winograd, name, value)
+
+
+@pytest.mark.usefixtures("_always_winograd", "_kernels")
+@pytest.mark.parametrize("store", [np.array, np.asfortranarray])
+@pytest.mark.parametrize("padding", [(0, 0), (1, 1), (2, 0), (1, 2)])
+@pytest.mark.parametrize(("images", "size"), [(1, (13, 12)), (2, (12, 7)), (40, (4, 4)), (20, (3, 5))])
+def test_winograds_method_is_exact_on_whole_numbers(images, size, padding, store, monkeypatch):
+    monkeypatch.setattr(convolution, "Patch", None)  # so that the plain method cannot stand in
+    check_convolution(Layout(images, 2, size, (3, 3), (1, 1), padding), store, 1, gradient_density=1)
+
+
+@pytest.mark.usefixtures("_always_winograd")
+def test_winograds_method_keeps_zeros_and_infinities():
+    lists = Layout(1, 1, (8, 8), (3, 3), (1, 1), (1, 1), filters=1).for_convolution()
+    X, W = np.zeros((1, 64)), np.random.default_rng(5).random((1, 9))
+    X[0, 27] = 0.1
+    assert np.count_nonzero(conv2d(X, W, **lists)) == 9
+    X[0, 27] = np.inf
+    with np.errstate(all="ignore"):
+        for result in conv2d(X, W, **lists), conv2d_backward_data(W, X, **lists):
+            assert sorted(result.flat) == [0] * 55 + [np.inf] * 9
+        assert (conv2d_backward_filter(X, np.ones((1, 64)), **lists) == np.inf).all()
+
+
 def check_convolution(layout, store, density, gradient_density):
     generator = np.random.default_rng(1)
     X = layout.draw(generator, density)
@@ -151,21 +180,24 @@ def test_pooling_and_its_gradients(layout, store):
 
 
 @pytest.mark.parametrize("layout", LAYOUTS)
-def test_max_pooling_gives_the_same_bits_compiled_or_not(layout, monkeypatch):
+def test_pooling_gives_the_same_bits_compiled_or_not(layout, monkeypatch):
     generator = np.random.default_rng(3)
     X = generator.choice([np.nan, -np.inf, np.inf, 0.0, -0.0, -1.0], layout.draw(generator).shape)
     largest = layout.windows(X, -np.inf).max(axis=3).reshape(len(X), -1)
-    dout = generator.normal(size=largest.shape)
+    dout, smooth = generator.normal(size=largest.shape), generator.normal(size=X.shape)
     results = []
     for compiled in False, True:
         monkeypatch.setattr(Kernel, "pays", lambda *_, answer=compiled: answer)
         out = max_pool(X, **layout.for_pooling())
         np.testing.assert_array_equal(out, largest)
-        results.append((out.tobytes(), max_pool_backward(X, dout, **layout.for_pooling()).tobytes()))
+        others = max_pool_backward(X, dout, **layout.for_pooling()), avg_pool(smooth, **layout.for_pooling())
+        results.append([result.tobytes() for result in (out, *others)])
     assert results[0] == results[1]
 
 
-def test_convolution_gives_the_same_bits_on_any_number_of_threads_compiled_or_not(monkeypatch):
+@pytest.mark.parametrize("by_winograd", [False, True])
+def test_convolution_gives_the_same_bits_on_any_number_of_threads_compiled_or_not(by_winograd, monkeypatch):
+    monkeypatch.setattr(winograd, "suits", lambda *_: by_winograd)
     layout = Layout(3, 16, (40, 40), (3, 3), (1, 1), (1, 1), filters=16)
     generator = np.random.default_rng(4)
     X, W = generator.normal(size=(3, 16 * 1600)), generator.normal(size=(16, 144))
