@@ -52,6 +52,12 @@ def test_qr_and_svd_of_any_shape(shape):
     assert_allclose(U @ S @ V.T, A)
 
 
+@pytest.mark.parametrize("scale", [2.0**-600, 2.0**600])
+def test_the_signs_of_eigenvectors_do_not_depend_on_the_scale(scale):
+    A = np.cov(np.random.default_rng(6).normal(size=(6, 20)))
+    assert_allclose(decompositions.eigen(A * scale)[1], decompositions.eigen(A)[1])
+
+
 def test_least_squares():
     A, B = np.random.default_rng(2).normal(size=(2, 30, 4))
     assert_allclose(linear_algebra.solve(A, B), np.linalg.lstsq(A, B, rcond=None)[0])

@@ -23,7 +23,8 @@ def signs(A: Dense, vectors: Dense) -> Dense | float:
     order = len(A)
     if not 0 < order <= LARGEST_ORDER:
         return 1.0
-    extended, diagonal, beside = with_probe(A), np.empty(order), np.zeros(order)
+    scaled = np.ldexp(A, -math.frexp(abs(A).max())[1])  # exact, and no square then overflows
+    extended, diagonal, beside = with_probe(scaled), np.empty(order), np.zeros(order)
     run_in_lanes(_tridiagonalize, 2 * order * SECONDS_PER_REFLECTION, extended, diagonal, beside, np.empty(order))
     probe = extended[-1]
     run_in_sequence(_diagonalize, order**2 * 2e-6, diagonal, beside, probe)
