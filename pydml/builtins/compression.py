@@ -2,12 +2,19 @@
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 
+from pydml.builtins.frames import as_frame
 from pydml.builtins.registry import Effect, builtin
+from pydml.builtins.transform import transformencode
+from pydml.numerics import layout
 from pydml.runtime import matrices
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
+from pydml.runtime.numerals import double_text
+from pydml.runtime.scope import Scope
 from pydml.runtime.values import FRAME, MATRIX, Matrix, describe
 
 
@@ -15,6 +22,19 @@ from pydml.runtime.values import FRAME, MATRIX, Matrix, describe
 def compress(X: Matrix | Frame, /) -> Matrix | Frame:
     """Gives X back unchanged."""
     return X
+
+
+@builtin(effect=Effect.NONE)
+def compress_into_bins(scope: Scope, X: Matrix | Frame, bins: Matrix, /) -> tuple[Matrix, Frame]:
+    """[C, M] = compress(X, bins): transformencode with bins[j] bins of equal width for column j."""
+    counts = layout.cells_of(bins).tolist()
+    if len(counts) > X.shape[1]:
+        raise DMLError(f"compress has {len(counts)} numbers of bins for the columns of {describe(X)}")
+    for count in counts:
+        if not 1 <= count < math.inf:
+            raise DMLError(f"compress needs at least one bin for a column, not {double_text(count)}")
+    entries = [f"{{id: {at}, method: equi-width, numbins: {int(count)}}}" for at, count in enumerate(counts, 1)]
+    return transformencode(scope, as_frame(X), f"{{ids: true, bin: [{', '.join(entries)}]}}")
 
 
 @builtin("quantize_compress", effect=Effect.NONE)
