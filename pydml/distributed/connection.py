@@ -5,8 +5,12 @@ from __future__ import annotations
 import atexit
 import logging
 import math
+import os
 import signal
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 from pydml.runtime.errors import DMLError
@@ -42,7 +46,7 @@ def local_client(workers: int, memory_limit: Any = "auto", processes: bool = Tru
     distributed = _distributed()
     import dask
 
-    with dask.config.set(_NO_DIAGNOSTICS):
+    with dask.config.set(_NO_DIAGNOSTICS), _interrupts_held_back():
         cluster = distributed.LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -54,15 +58,24 @@ def local_client(workers: int, memory_limit: Any = "auto", processes: bool = Tru
             scheduler_kwargs={"dashboard": False},
             silence_logs=logging.CRITICAL,
         )
-    client = distributed.Client(cluster, set_as_default=False)
-    if processes:
-        client.run(_ignore_interrupts)
-    return client
+    return distributed.Client(cluster, set_as_default=False)
 
 
-def _ignore_interrupts() -> None:
-    """Ctrl-C reaches every process of the terminal. It is the driver that ends the workers."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
+@contextmanager
+def _interrupts_held_back() -> Iterator[None]:
+    """Ctrl-C reaches every process of the terminal, but it is the driver that ends the workers.
+
+    The threads and processes that start in this context never get the signal.
+    """
+    if os.name != "posix":
+        yield
+        return
+    resource_tracker.ensure_running()  # starting it later would let the signal through again
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def close(client: Any) -> None:

@@ -8,11 +8,12 @@ import pytest
 from conformance import run_command
 from robustness.processes import finish, run, start
 
-# None of these would end for hours. Each is run briefly first, so that its kernels are at hand.
+# None of these would end for minutes. Each is run briefly first, so that its kernels are at hand.
 ENDLESS = {
     "while": "x = 0.5; while (x < n) { x = x + 1 }; print(x)",
     "nested for": "x = 0.5; for (i in 1:n) { for (j in 1:10) { x = x * 0.5 + j } }; print(x)",
     "matrices": "X = rand(rows=500, cols=500); for (i in 1:max(1, n / 1e5)) { X = tanh(X + 1) * 2 }; print(sum(X))",
+    "one call of LAPACK": "k = min(n / 1e6, 6000); [U, S, V] = svd(rand(rows=k, cols=k)); print(sum(S))",
     "parfor": "R = seq(1, 4); parfor (i in 1:4) { x = 0.5; while (x < n) { x = x + 1 }; R[i, 1] = x }; print(sum(R))",
     "parfor, one long iteration": """
         R = seq(1, 2)
@@ -29,7 +30,7 @@ def test_ctrl_c(name):
     process = start("-s", text, "--threads", 2)
     try:
         assert process.stdout.readline()
-        time.sleep(0.3)
+        time.sleep(1.5 if "LAPACK" in name else 0.3)
         process.send_signal(signal.SIGINT)
     finally:
         outcome = finish(process, 30)
