@@ -14,6 +14,7 @@ from pydml.formats.description import Description
 from pydml.formats.java_strings import pack_string, pack_strings, read_string, read_strings
 from pydml.formats.sequence_file import Classes, Cursor, read_records, write_records
 from pydml.frames import arrays, schema
+from pydml.frames.columnwise import given_names
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import NO_METADATA, ColumnMetadata, Frame
@@ -83,8 +84,7 @@ def _read_block(source: Cursor) -> Frame:
         stored = _read_array(source, rows) if code > 0 and rows else pa.nulls(rows, schema.arrow_type(name))
         cells.append(columns.typed(stored, name, lambda _, cause: source.damaged(cause)))
     source.require_end()
-    block = Frame(cells, None, metadata)
-    return block if is_plain or tuple(names) == block.names else Frame(cells, names, metadata)
+    return Frame(cells, given_names(names), metadata)
 
 
 def read_frame(path: str, description: Description) -> Frame:
@@ -136,7 +136,7 @@ def write_frame(frame: Frame, path: str, description: Description) -> Descriptio
     rows, cols = frame.shape
     types = list(map(_stored_type, frame.columns))
     is_plain = frame.given_names is None and frame.metadata is None
-    heads = [bytes([_TYPES.index(name, name == "UINT8") + 1]) for name in types]
+    heads = [bytes([_TYPES.index(name, 1) + 1]) for name in types]  # the first UINT8 stands for SystemDS's UINT4
     if not is_plain:
         for at, (name, entry) in enumerate(zip(frame.names, frame.metadata or [NO_METADATA] * cols, strict=True)):
             heads[at] += pack_string(name) + struct.pack(">q", entry.distinct) + pack_string(entry.missing_value or "")

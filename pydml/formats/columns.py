@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -36,13 +35,6 @@ def with_decimal_point(cells: pa.Array, dec: str | None) -> pa.Array:
     return cells if dec in (None, ".") else pc.replace_substring(pc.replace_substring(cells, ".", "?"), dec, ".")
 
 
-def without_gaps(column: pa.Array, filler: float = 0.0) -> pa.Array:
-    """As in SystemDS, only text can be missing from a file: other gaps read as 0 or FALSE."""
-    if not column.null_count or schema.is_text(column):
-        return column
-    return arrays.from_numpy(arrays.to_numpy(column, null=filler))
-
-
 def typed(cells: pa.Array, name: str, error_at: Callable[[int, str], DMLError]) -> pa.Array:
     """Text as a column of the named type. error_at(row, cause) is raised for the first cell that is not of it."""
     try:
@@ -60,18 +52,10 @@ def typed(cells: pa.Array, name: str, error_at: Callable[[int, str], DMLError]) 
 
 
 def concatenated(parts: Sequence[pa.Array]) -> pa.Array:
-    if len(parts) == 1:
-        return parts[0]
-    if parts[0].type == arrays.STRING:
-        arrays.require_text_fits(sum(part.nbytes - 4 * len(part) for part in parts))
-    return pa.concat_arrays(parts)
+    return parts[0] if len(parts) == 1 else arrays.concatenate(parts)
 
 
 def column_metadata(distinct: str | None, missing_value: str | None) -> ColumnMetadata:
     """From the two values as SystemDS writes them in text formats."""
     count = int(distinct) if distinct and distinct.isascii() and distinct.isdigit() and len(distinct) < 19 else -1
     return ColumnMetadata(count, None if missing_value in ("", "null") else missing_value)
-
-
-def is_among(cells: pa.Array, marks: Sequence[str]) -> np.ndarray:
-    return arrays.to_numpy(pc.is_in(cells, value_set=arrays.from_strings(marks)))

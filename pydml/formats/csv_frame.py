@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import re
 from itertools import chain, groupby, islice
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -84,17 +83,27 @@ def _split_with_arrow(sheet: Sheet, types: list[str]) -> list[pa.Array] | None:
     if table is None and (table := sheet.table([STRING] * sheet.width)) is None:
         return None
     raw = run_tasks(lambda at: columns.concatenated(table.column(at).chunks), sheet.width)
-    bare = run_tasks(lambda at: pc.ascii_trim(raw[at], PADDING) if raw[at].type == STRING else raw[at], sheet.width)
+    bare = run_tasks(lambda at: _trimmed(raw[at]), sheet.width)
     if sheet.text.data.find(b'"', sheet.start) < 0:
         return bare
     # Arrow does not tell padding inside quotes from padding outside, nor notice quotes that pair up wrongly.
-    texts = [(lines.bytes_of(a), lines.bytes_of(b)) for a, b in zip(raw, bare, strict=True) if a.type == STRING]
+    texts = [(arrays.bytes_of(a), arrays.bytes_of(b)) for a, b in zip(raw, bare, strict=True) if a.type == STRING]
     in_doubt = any(len(text) != len(trimmed) or _has_any(text, b'"\r\n') for text, trimmed in texts)
     return raw if not in_doubt or _is_strict(sheet) else None
 
 
-def _has_any(text: Any, wanted: bytes) -> bool:
-    return any(map(bytes(text).__contains__, wanted))
+def _trimmed(cells: pa.Array) -> pa.Array:
+    if cells.type != STRING:
+        return cells
+    data, offsets = arrays.bytes_of(cells), arrays.offsets_of(cells)
+    if data.min(initial=255) > ord(" "):
+        return cells
+    edges = (data.take(at, mode="clip") for at in (offsets[:-1], offsets[1:] - 1))
+    return pc.ascii_trim(cells, PADDING) if any(_has_any(edge, PADDING.encode()) for edge in edges) else cells
+
+
+def _has_any(text: np.ndarray, wanted: bytes) -> bool:
+    return any(map(text.tobytes().__contains__, wanted))
 
 
 def _is_strict(sheet: Sheet) -> bool:
@@ -111,11 +120,11 @@ def _is_strict(sheet: Sheet) -> bool:
 def _finish(sheet: Sheet, at: int, cells: pa.Array, name: str) -> pa.Array:
     """A column of its declared type, with its missing cells marked or filled."""
     if cells.type != STRING:
-        return columns.without_gaps(cells)
+        return schema.without_gaps(cells)
     given = sheet.description
-    empty = np.diff(lines.offsets_of(cells)) == 0
+    empty = np.diff(arrays.offsets_of(cells)) == 0
     marks = (*(given.naStrings or ()), *(MISSING if name in schema.FLOATING else ()))
-    marked = columns.is_among(cells, marks) if marks else np.zeros_like(empty)
+    marked = arrays.to_numpy(pc.is_in(cells, arrays.from_strings(marks))) if marks else np.zeros_like(empty)
     cells = arrays.keep_only(cells, ~(empty | marked))
     if name in schema.FLOATING:
         cells = columns.with_decimal_point(cells, given.dec)
@@ -131,14 +140,14 @@ def _finish(sheet: Sheet, at: int, cells: pa.Array, name: str) -> pa.Array:
             hint = "if this line names the columns, pass header=TRUE"
         return sheet.text.error(record.start if record else sheet.end, f"{cause}, in column {at + 1}", hint)
 
-    return columns.without_gaps(columns.typed(cells, name, error_at))
+    return schema.without_gaps(columns.typed(cells, name, error_at))
 
 
 def _escaped(cells: pa.Array, sep: str) -> pa.Array:
     """Puts quotes round the cells that would not be read back the same without."""
     risky = "".join(f"\\x{{{ord(c):x}}}" for c in sep)
     # The first test looks at all the text at once, and most columns need no more.
-    if not _has_any(lines.bytes_of(cells), f'{sep}"\r\n{PADDING}\ufeff'.encode()):
+    if not _has_any(arrays.bytes_of(cells), f'{sep}"\r\n{PADDING}\ufeff'.encode()):
         return cells
     needy = matches(cells, rf'[{risky}"\r\n]|^[ \t\x{{feff}}]|[ \t]$')
     if not needy.any():

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 
 from pydml.formats.scalars import MISSING, number_in
 from pydml.formats.sources import Text
-from pydml.frames import arrays
+from pydml.frames import arrays, spelling
 from pydml.runtime.errors import DMLError
 from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Dense
@@ -34,13 +34,12 @@ class Lines:
         data = np.frombuffer(text.data, np.uint8)[start:stop]
         controls = np.flatnonzero(data <= ord("\r"))
         ends = controls[(data[controls] == ord("\n")) | (data[controls] == ord("\r"))] + 1
-        offsets = np.concatenate([[0], ends[ends < len(data)], [len(data)]]).astype(np.int32)
-        buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data)]
+        offsets = np.concatenate([[0], ends[ends < len(data)], [len(data)]])
         self.text = text
-        self.strings = pc.ascii_trim_whitespace(pa.Array.from_buffers(arrays.STRING, len(offsets) - 1, buffers))
-        self.starts = start + offsets[:-1].astype(np.int64)
+        self.strings = pc.ascii_trim_whitespace(arrays.from_bytes(data, offsets))
+        self.starts = start + offsets[:-1]
         first = data[offsets[:-1]]
-        kept = (arrays.to_numpy(pc.binary_length(self.strings)) > 0) & (first != ord("%")) & (first != ord("#"))
+        kept = spelling.filled(self.strings) & (first != ord("%")) & (first != ord("#"))
         if not kept.all():
             self.strings, self.starts = self.strings.filter(arrays.from_numpy(kept)), self.starts[kept]
 

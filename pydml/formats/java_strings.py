@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from pydml.formats.lines import bytes_of, offsets_of
 from pydml.formats.sequence_file import Cursor
 from pydml.frames import arrays
 from pydml.runtime.errors import DMLError
@@ -51,12 +50,12 @@ def read_string(source: Cursor) -> str:
 
 def pack_strings(strings: pa.Array) -> Any:
     """A null is written as the empty string."""
-    data, offsets = np.frombuffer(bytes_of(strings), np.uint8), offsets_of(strings)
+    data, offsets = arrays.bytes_of(strings), arrays.offsets_of(strings)
     sizes = np.diff(offsets)
     if data.min(initial=1) == 0 or data.max(initial=0) >= 0xF0 or sizes[~arrays.present(strings)].any():
         return b"".join(pack_string(text or "") for text in strings.to_pylist())
     _require_fits(int(sizes.max(initial=0)))
-    return np.insert(data, np.repeat(offsets[:-1] - offsets[0], 2), sizes.astype(">u2").view(np.uint8))
+    return np.insert(data, np.repeat(offsets[:-1], 2), sizes.astype(">u2").view(np.uint8))
 
 
 @kernel
@@ -80,7 +79,7 @@ def read_strings(source: Cursor, count: int) -> pa.Array:
     size = _find_strings.run(count * 6e-7, data, bounds)
     source.skip(size)
     bounds[-1] = size
-    pieces = pa.Array.from_buffers(pa.binary(), 2 * count, [None, pa.py_buffer(bounds), pa.py_buffer(data)])
+    pieces = arrays.from_bytes(data, bounds, pa.binary())
     raw = pieces.take(arrays.from_numpy(np.arange(1, 2 * count, 2), bounds[2::2] > bounds[1::2]))
     try:
         return raw.cast(arrays.STRING)

@@ -32,12 +32,11 @@ def _separators(description: Description) -> tuple[str, str]:
 
 def _parse(description: Description, has_comments: bool, chunk: Lines) -> tuple[Dense, Cells]:
     strings = pc.replace_substring_regex(chunk.strings, r"\s*#.*", "") if has_comments else chunk.strings
-    offsets, data = lines.offsets_of(strings), np.frombuffer(strings.buffers()[2], np.uint8).copy()
+    offsets, data = arrays.offsets_of(strings), arrays.bytes_of(strings).copy()
     colons = np.flatnonzero(data == ord(":"))
     data[colons] = ord(" ")
     pairs = np.diff(np.searchsorted(colons, offsets))
-    spaced = pa.Array.from_buffers(arrays.STRING, len(strings), [None, pa.py_buffer(offsets), pa.py_buffer(data)])
-    fields = pc.ascii_split_whitespace(spaced)
+    fields = pc.ascii_split_whitespace(arrays.from_bytes(data, offsets))
     hint = "sep and indSep name other separators"
     chunk.require(lengths(fields) == 1 + 2 * pairs, "is not a label followed by pairs of index:value", hint)
     starts = arrays.to_numpy(fields.offsets)

@@ -35,16 +35,6 @@ def require_apart_from_numbers(sep: str) -> None:
         raise DMLError(f"{sep!r} cannot separate numbers, since it can be part of one")
 
 
-def offsets_of(strings: pa.Array) -> np.ndarray:
-    return np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
-
-
-def bytes_of(strings: pa.Array) -> Any:
-    """The text of all the cells, end to end."""
-    offsets = offsets_of(strings)
-    return strings.buffers()[2][offsets[0] : offsets[-1]] if offsets[-1] > offsets[0] else b""
-
-
 def frame_weight(frame: Frame) -> int:
     """The cells that in_chunks should take a frame to have. Each column costs a few calls, so chunks are not short."""
     rows, cols = frame.shape
@@ -58,7 +48,7 @@ def in_chunks(render: Callable[[int, int], pa.Array], rows: int, cells: int) -> 
     together = CHUNKS_FOR_THREAD * current_session().threads
 
     def chunk(start: int) -> Any:
-        return bytes_of(joined(render(start, min(start + step, rows)), "\n"))
+        return arrays.bytes_of(joined(render(start, min(start + step, rows)), "\n"))
 
     for first in range(0, len(starts), together):
         wave = starts[first : first + together]

@@ -12,18 +12,17 @@ from pydml.formats.description import Description
 from pydml.formats.sources import arrow_copy, parts_of, read_bytes
 from pydml.formats.targets import open_output
 from pydml.formats.whole_arrays import decoding
-from pydml.frames import arrays, schema
+from pydml.frames import arrays, casts, schema
+from pydml.frames.columnwise import given_names
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import ColumnMetadata, Frame
 from pydml.runtime.matrices import dense
 from pydml.runtime.session import current_session
-from pydml.runtime.threads import run_ranges
 from pydml.runtime.values import Matrix
 
 _METADATA_KEY = b"pydml.columns"
 PANDAS_INDEX = "__index_level_"
-_ROWS_AT_ONCE = 4096  # so that the rows being filled stay in the cache
 
 
 def _read_part(path: str) -> pa.Table:
@@ -39,9 +38,7 @@ def _read_stored(path: str) -> Frame:
         table = table.select([at for at, name in enumerate(table.column_names) if not name.startswith(PANDAS_INDEX)])
         noted = json.loads((table.schema.metadata or {}).get(_METADATA_KEY, "[]"))
         metadata = [ColumnMetadata(*entry) for entry in noted] if len(noted) == table.num_columns else None
-        frame = Frame([schema.from_arrow(column) for column in table.columns], None, metadata)
-        named = tuple(table.column_names) != frame.names
-        return Frame(frame.columns, table.column_names, metadata) if named else frame
+        return Frame([schema.from_arrow(column) for column in table.columns], given_names(table.column_names), metadata)
 
 
 def _converted(path: str, frame: Frame, types: list[str]) -> Frame:
@@ -63,17 +60,9 @@ def read_frame(path: str, description: Description) -> Frame:
 
 def read_matrix(path: str, description: Description) -> Matrix:
     frame = _read_stored(path)
-    vectors = list(map(schema.as_doubles, _converted(path, frame, ["FP64"] * frame.shape[1]).columns))
-    X = memory.empty(len(vectors[0]) if vectors else description.rows or 0, len(vectors))
-
-    def copy(start: int, stop: int) -> None:
-        for top in range(start, stop, _ROWS_AT_ONCE):
-            rows = slice(top, min(top + _ROWS_AT_ONCE, stop))
-            for at, vector in enumerate(vectors):
-                X[rows, at] = vector[rows]
-
-    run_ranges(copy, len(X), X.size * 4e-9)
-    return X
+    if not frame.shape[1]:
+        return memory.empty(description.rows or 0, 0)
+    return casts.to_matrix(_converted(path, frame, ["FP64"] * frame.shape[1]))
 
 
 def write_frame(frame: Frame, path: str, description: Description) -> Description:

@@ -16,9 +16,8 @@ from pydml.formats.description import Description
 from pydml.formats.fields import Lines, is_index, lengths, parse_lines
 from pydml.formats.sources import load_texts
 from pydml.formats.targets import write_chunks
-from pydml.frames import arrays, schema
-from pydml.frames.spelling import matches
-from pydml.runtime import memory
+from pydml.frames import arrays, construction, schema
+from pydml.frames.spelling import filled, matches
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import NO_METADATA, Frame
 from pydml.runtime.values import Dense, Matrix
@@ -27,7 +26,6 @@ _NO_CELLS = b"0 0 0\n"  # SystemDS cannot read an empty file
 _DISTINCT_ROW, _MISSING_VALUE_ROW = -1, -2  # where a frame's metadata goes
 _TRIPLE = "a row, a column and a value"
 _FORMAT_HINT = 'if the file is not in the format "text", name its format, such as format="csv"'
-_BYTES_FOR_COLUMN = 1000
 
 
 def cells_at(chunk: Lines, positions: Dense, values: Any, rows: int | None, cols: int | None) -> Cells:
@@ -97,9 +95,9 @@ def read_frame(path: str, description: Description) -> Frame:
     parsed = [part for text in load_texts(path, description.encoding) for part in parse_lines(text, parse)]
     parts = [found for found, _ in parsed]
     rows, cols = _shape(path, description, parts)
-    memory.require_room(rows, cols, (8.0 * rows + _BYTES_FOR_COLUMN) * cols)
+    construction.require_room(rows, cols)
     types = columns.declared_types(path, description, cols)
-    blank = {name: columns.without_gaps(pa.nulls(rows, schema.arrow_type(name))) for name in set(types)}
+    blank = {name: schema.without_gaps(pa.nulls(rows, schema.arrow_type(name))) for name in set(types)}
     result = [blank[name] for name in types]
     for col, strings in _gather(parts, [values for _, values in parsed], rows):
         result[col] = _typed(path, strings, col, types[col])
@@ -124,7 +122,7 @@ def _typed(path: str, strings: pa.Array, col: int, name: str) -> pa.Array:
     def error_at(row: int, cause: str) -> DMLError:
         return DMLError(f"{path}: {cause}, in row {row + 1} and column {col + 1}")
 
-    return columns.without_gaps(columns.typed(strings, name, error_at))
+    return schema.without_gaps(columns.typed(strings, name, error_at))
 
 
 def _listed(column: pa.Array) -> np.ndarray:
@@ -135,7 +133,7 @@ def _listed(column: pa.Array) -> np.ndarray:
     if (unfit := matches(strings, r"^[\s\v]|[\s\v]$|[\r\n]")).any():
         cell = strings[int(unfit.argmax())].as_py()
         raise DMLError(f"the format text cannot hold the blanks of {cell[:60]!r}", hint='use format="csv" or "binary"')
-    return arrays.to_numpy(pc.binary_length(strings)) > 0
+    return filled(strings)
 
 
 def write_frame(frame: Frame, path: str, description: Description) -> Description:

@@ -1,4 +1,4 @@
-"""What the formats that store whole arrays share: hdf5, npy and npz."""
+"""What the formats that store whole arrays share: hdf5, npy, npz and parquet."""
 
 from __future__ import annotations
 

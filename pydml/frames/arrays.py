@@ -6,10 +6,10 @@ than most programs. These functions go through buffers instead.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from array import array
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from struct import pack
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ import pyarrow as pa
 from pydml.runtime.errors import DMLError
 
 MOST_TEXT_BYTES = 2**31 - 1
+SHORT_COLUMN = 64  # so many cells take less time in Python than a few of Arrow's functions take to start
 STRING = pa.string()
 
 _DTYPES = {pa.from_numpy_dtype(dtype): dtype for dtype in map(np.dtype, "?bhiqBHIQfd")}
@@ -61,17 +62,43 @@ def present(column: pa.Array) -> np.ndarray:
 
 
 def from_strings(strings: Iterable[str | None]) -> pa.Array:
-    cells = list(strings)
-    if len(cells) == 1 and cells[0] is not None:  # loops over cells make many of these
-        data = cells[0].encode(errors="replace")
-        require_text_fits(len(data))
-        return pa.Array.from_buffers(STRING, 1, [None, pa.py_buffer(pack("ii", 0, len(data))), pa.py_buffer(data)])
-    encoded = [cell.encode(errors="replace") if cell else b"" for cell in cells]
-    data = b"".join(encoded)
+    cells: list[Any] = list(strings)
+    validity = None
+    if None in cells:
+        validity = _bitmap([cell is not None for cell in cells])
+        cells = [cell or "" for cell in cells]
+    whole = "".join(cells)
+    data = whole.encode(errors="replace")
     require_text_fits(len(data))
-    offsets = np.fromiter(accumulate(map(len, encoded), initial=0), np.int32, len(cells) + 1)
-    validity = _bitmap([cell is not None for cell in cells]) if None in cells else None
+    sizes = map(len, cells) if whole.isascii() else (len(cell.encode(errors="replace")) for cell in cells)
+    offsets = array("i", accumulate(sizes, initial=0))
     return pa.Array.from_buffers(STRING, len(cells), [validity, pa.py_buffer(offsets), pa.py_buffer(data)])
+
+
+def from_bytes(data: Any, offsets: np.ndarray, arrow_type: pa.DataType = STRING) -> pa.Array:
+    """The stretches of `data` from each offset to the next, as a column that shares its memory."""
+    buffers = [None, pa.py_buffer(offsets.astype(np.int32, copy=False)), pa.py_buffer(data)]
+    return pa.Array.from_buffers(arrow_type, len(offsets) - 1, buffers)
+
+
+def excerpts(data: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> pa.Array:
+    """Stretches of UTF-8 that are in order and do not overlap, as a column."""
+    bounds = np.zeros(2 * len(starts) + 1, np.int32)
+    bounds[1::2], bounds[2::2] = starts, stops
+    return take(from_bytes(data, bounds), np.arange(1, len(bounds), 2))
+
+
+def offsets_of(strings: pa.Array) -> np.ndarray:
+    """Where each cell of a STRING column begins in bytes_of(strings), and where the last one ends."""
+    offsets = np.frombuffer(strings.buffers()[1], np.int32, len(strings) + 1, 4 * strings.offset)
+    return offsets - offsets[0] if offsets[0] else offsets
+
+
+def bytes_of(strings: pa.Array) -> np.ndarray:
+    """The text of all the cells of a STRING column, end to end. A null may have text too."""
+    _, offsets, data = strings.buffers()
+    start, stop = np.frombuffer(offsets, np.int32)[[strings.offset, strings.offset + len(strings)]]
+    return np.frombuffer(data or b"", np.uint8)[start:stop]
 
 
 def from_cells(cells: list[Any], arrow_type: pa.DataType) -> pa.Array:
@@ -97,7 +124,11 @@ def take(column: pa.Array, positions: np.ndarray) -> pa.Array:
 
 def keep_only(column: pa.Array, kept: np.ndarray) -> pa.Array:
     """The column with null wherever `kept` is false."""
-    return column if kept.all() else column.take(from_numpy(np.arange(len(column)), kept))
+    if kept.all():
+        return column
+    if column.offset:  # a new bitmap would have to cover the rows before it too
+        column = concatenate([column])
+    return pa.Array.from_buffers(column.type, len(column), [_bitmap(kept & present(column)), *column.buffers()[1:]])
 
 
 def repeat(cells: pa.Array, rows: int) -> pa.Array:
@@ -107,7 +138,8 @@ def repeat(cells: pa.Array, rows: int) -> pa.Array:
     return pa.repeat(cells[0], rows)
 
 
-def concatenate(parts: list[pa.Array]) -> pa.Array:
+def concatenate(parts: Sequence[pa.Array]) -> pa.Array:
+    """A copy of the parts, one below the other."""
     try:
         return pa.concat_arrays(parts)
     except pa.ArrowInvalid:

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from pydml.frames import arrays, detection, schema
-from pydml.frames.columnwise import each_column, in_tiles
+from pydml.frames.columnwise import each_column, in_tiles, numbered_names
 from pydml.runtime import matrices, memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
@@ -39,8 +39,7 @@ def from_matrix(X: Matrix) -> Frame:
             values[tile] = cells[tile, at]
 
     in_tiles(copy, rows, cols)
-    names = [f"C{number}" for number in range(1, cols + 1)]
-    return Frame(each_column(lambda at: detection.narrowed(columns[at]), names, rows))
+    return Frame(each_column(lambda at: detection.narrowed(columns[at]), numbered_names(cols), rows))
 
 
 def to_frame(value: Value) -> Frame:

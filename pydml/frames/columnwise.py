@@ -15,6 +15,15 @@ CELLS_PER_TILE = 1 << 16
 LEAST_ROWS_PER_TILE = 4096
 
 
+def numbered_names(cols: int) -> list[str]:
+    return [f"C{number}" for number in range(1, cols + 1)]
+
+
+def given_names(names: Sequence[str]) -> Sequence[str] | None:
+    """None for C1, C2 ..., which are no names but follow the columns' positions."""
+    return None if list(names) == numbered_names(len(names)) else names
+
+
 def each_column(task: Callable[[int], T], names: Sequence[str], rows: int) -> list[T]:
     """[task(0), task(1) ...], on several threads if the columns are long. An error names its column."""
 
@@ -37,6 +46,9 @@ def in_column(error: DMLError, names: Sequence[str], at: int) -> DMLError:
 def in_tiles(copy: Callable[[slice], None], rows: int, cols: int) -> None:
     """Calls `copy` on runs of rows short enough to stay in the cache while one column after another is written."""
     step = max(LEAST_ROWS_PER_TILE, CELLS_PER_TILE // max(cols, 1))
+    if rows <= step:
+        copy(slice(0, rows))
+        return
 
     def run(start: int, stop: int) -> None:
         for first in range(start, stop, step):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import pyarrow as pa
 
 from pydml.frames import arrays, schema
-from pydml.frames.columnwise import each_column
+from pydml.frames.columnwise import each_column, numbered_names
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
@@ -14,6 +14,10 @@ from pydml.runtime.numerals import scalar_text
 from pydml.runtime.values import Value, describe, is_scalar
 
 BYTES_PER_COLUMN = 1000
+
+
+def require_room(rows: int, cols: int, bytes_per_cell: float = 8.0) -> None:
+    memory.require_room(rows, cols, (bytes_per_cell * rows + BYTES_PER_COLUMN) * cols)
 
 
 def texts_of(value: Value, role: str) -> list[str]:
@@ -44,9 +48,7 @@ def type_names(types: Value, cols: int) -> list[str]:
 def _declared(column: pa.Array, name: str) -> pa.Array:
     """The column as a declared type. As in SystemDS, missing numbers become 0 unless the type is marked as nullable."""
     typed = schema.convert(column, name)
-    if typed is column or not typed.null_count or schema.is_text(typed) or name.endswith(schema.NULLABLE_MARK):
-        return typed
-    return arrays.from_numpy(arrays.to_numpy(typed))
+    return typed if typed is column or name.endswith(schema.NULLABLE_MARK) else schema.without_gaps(typed)
 
 
 def apply_schema(F: Frame, types: Value) -> Frame:
@@ -58,7 +60,7 @@ def build(data: Value, rows: int, cols: int, types: Value) -> Frame:
     """`data` is every cell, row by row, or one row for all rows, or one value for all cells."""
     if rows < 0 or cols < 0:
         raise DMLError(f"a frame cannot have {rows} rows and {cols} columns")
-    memory.require_room(rows, cols, (8.0 * rows + BYTES_PER_COLUMN) * cols)
+    require_room(rows, cols)
     texts = texts_of(data, "the data of a frame")
     if len(texts) not in (1, cols, rows * cols):
         raise DMLError(
@@ -71,4 +73,4 @@ def build(data: Value, rows: int, cols: int, types: Value) -> Frame:
         cells = _declared(arrays.from_strings(texts if len(texts) == 1 else texts[at::cols]), names[at])
         return cells if len(cells) == rows else arrays.repeat(cells, rows)
 
-    return Frame(each_column(column, [f"C{number}" for number in range(1, cols + 1)], rows))
+    return Frame(each_column(column, numbered_names(cols), rows))

@@ -12,32 +12,39 @@ _BOOLEAN = r"^([tT](rue|RUE)?|[fF](alse|ALSE)?|[01](\.0+)?)$"
 _WHOLE = r"^-?\d{1,19}(\.0*)?$"
 _DECIMAL = r"^([-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?|(?i:-?inf(inity)?|nan))$"
 _HASH = r"^[0-9a-f]{4,16}$"
-_PATTERNS = {"BOOLEAN": _BOOLEAN, "CHARACTER": r"(?s)^.$", "HASH32": r"^[0-9a-f]{1,8}$", "HASH64": r"^[0-9a-f]{1,16}$"}
+_PATTERNS = {"BOOLEAN": _BOOLEAN, **schema.TEXT_PATTERNS}
 _PATTERNS |= dict.fromkeys(schema.INTEGRAL, _WHOLE) | dict.fromkeys(schema.FLOATING, _DECIMAL)
+_DTYPES = {"BOOLEAN": np.bool_, "INT32": np.int32, "INT64": np.int64, "FP32": np.float32, "FP64": np.float64}
 
 FIRST_LOOK = 64  # most columns rule a type out within so many cells
 
 
-def _holds(name: str, values: np.ndarray) -> bool:
-    if name == "BOOLEAN":
-        return bool(((values == 0) | (values == 1)).all())
-    with np.errstate(invalid="ignore", over="ignore"):
-        kept = values.astype(np.float32 if name == "FP32" else name.lower())
-    if name == "FP32":
-        kept = arrays.to_numpy(spelling.widen_floats(arrays.from_numpy(kept)))
-    return np.array_equal(kept, values, equal_nan=name == "FP32")
+def _whole_type(values: np.ndarray) -> str | None:
+    """The narrowest type that holds the values as whole numbers, if any does."""
+    if not (np.trunc(values) == values).all():
+        return None
+    least, most = values.min(initial=0), values.max(initial=0)
+    if least >= 0 and most <= 1:
+        return "BOOLEAN"
+    return next((f"INT{bits}" for bits in (32, 64) if -(2.0 ** (bits - 1)) <= least and most < 2.0 ** (bits - 1)), None)
+
+
+def _floats_hold(values: np.ndarray) -> bool:
+    """Whether each value has the digits of a float, which are nine at most."""
+    if any(abs(float(f"{value:.9g}") - value) > 0 for value in values[:FIRST_LOOK].tolist()):
+        return False
+    with np.errstate(over="ignore"):
+        floats = arrays.from_numpy(values.astype(np.float32))
+    return np.array_equal(arrays.to_numpy(spelling.widen_floats(floats)), values, equal_nan=True)
 
 
 def type_of_doubles(values: np.ndarray) -> str:
-    for name in "BOOLEAN", "INT32", "INT64", "FP32":
-        if _holds(name, values[:FIRST_LOOK]) and (len(values) <= FIRST_LOOK or _holds(name, values)):
-            return name
-    return "FP64"
+    return _whole_type(values) or ("FP32" if _floats_hold(values) else "FP64")
 
 
 def narrowed(values: np.ndarray) -> pa.Array:
     """Doubles as a column of the narrowest type that keeps every one. It may share their memory."""
-    return arrays.from_numpy(values).cast(schema.arrow_type(type_of_doubles(values)), safe=False)
+    return arrays.from_numpy(values.astype(_DTYPES[type_of_doubles(values)], copy=False))
 
 
 def _all_match(strings: pa.Array, pattern: str) -> bool:
@@ -50,7 +57,7 @@ def _type_of_decimals(strings: pa.Array) -> str:
     values = schema.as_doubles(strings)
     long = values[(digits > 7) & np.isfinite(values)]
     modest = digits.max() < 13 and ((long >= 1e-5) & (long < 1e4)).all()
-    return "FP32" if modest and _holds("FP32", values) else "FP64"
+    return "FP32" if modest and _floats_hold(values) else "FP64"
 
 
 def _type_of_text(strings: pa.Array) -> str:
@@ -61,7 +68,7 @@ def _type_of_text(strings: pa.Array) -> str:
     if _all_match(strings, _WHOLE):
         values = schema.as_doubles(strings)
         if (np.abs(values) < 2.0**63).all():
-            return "INT32" if _holds("INT32", values) else "INT64"
+            return "INT64" if _whole_type(values) == "INT64" else "INT32"
     if _all_match(strings, _DECIMAL):
         return _type_of_decimals(strings)
     if _all_match(strings, _PATTERNS["CHARACTER"]):

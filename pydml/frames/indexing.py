@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 
-from pydml.frames import arrays, casts, detection, edits, schema
+from pydml.frames import arrays, casts, deferred, detection, edits, schema
 from pydml.frames.columnwise import in_column
 from pydml.runtime import matrices
 from pydml.runtime.errors import DMLError
@@ -17,45 +19,38 @@ _EXACT_TYPES = {("FP64", float), ("INT64", int), ("BOOLEAN", bool)}
 
 
 def select(F: Frame, rows: slice, cols: slice) -> Frame:
-    top, bottom, _ = rows.indices(F.shape[0])
-    chosen = range(F.shape[1])[cols]
-    if bottom - top == 1:
-        columns = [edits.read_cell(F, top, col) for col in chosen]
-    else:
+    top, bottom = rows.start, rows.stop
+    if F.edits is None:
         columns = [column.slice(top, bottom - top) for column in F.columns[cols]]
+    else:
+        columns = [deferred.rows_of(F, col, top, bottom) for col in range(cols.start, cols.stop)]
     return Frame(columns, F.given_names and F.given_names[cols], F.metadata and F.metadata[cols])
 
 
 def assign(F: Frame, rows: slice, cols: slice, value: Value) -> Frame:
     """Values take their column's type. An integer or boolean column widens for a number that it cannot hold."""
-    down, across = range(F.shape[0])[rows], range(F.shape[1])[cols]
-    targets = edits.typed_columns(F)[cols]
-    if len(down) == len(across) == 1 and (cell := _ready_cell(value, schema.type_name(targets[0]))) is not None:
-        return edits.write_cell(F, down.start, across.start, cell)
+    height, targets = rows.stop - rows.start, deferred.samples_of(F)[cols]
+    if height == len(targets) == 1 and (cell := _ready_cell(value, schema.type_name(targets[0]))) is not None:
+        return edits.write(F, rows.start, cols.start, [cell])
 
-    parts = []
-    for col, target, part in zip(across, targets, _parts(value, len(down), targets), strict=True):
-        try:
-            parts.append(fitted(part, target))
-        except DMLError as error:
-            raise in_column(error, F.names, col) from None
-    if len(down) == 1 and all(part.type == target.type for part, target in zip(parts, targets, strict=True)):
-        for col, part in zip(across, parts, strict=True):
-            F = edits.write_cell(
-                F, down.start, col, (schema.as_text(part) if schema.is_text(part) else part)[0].as_py()
-            )
-        return F
+    parts, widened = _parts(value, height, targets), False
+    for at, target in enumerate(targets):
+        if parts[at].type.id != target.type.id:
+            try:
+                parts[at] = fitted(parts[at], target)
+            except DMLError as error:
+                raise in_column(error, F.names, cols.start + at) from None
+            widened |= parts[at].type != target.type
+    if height and parts and not widened and not edits.is_most_of(height, F.shape[0]):
+        return edits.write(F, rows.start, cols.start, list(map(edits.stored, parts)))
     columns = list(F.columns)
-    for col, part in zip(across, parts, strict=True):
-        columns[col] = arrays.concatenate(schema.unify([columns[col][: down.start], part, columns[col][down.stop :]]))
+    for col, part in enumerate(parts, cols.start):
+        columns[col] = arrays.concatenate(schema.unify([columns[col][: rows.start], part, columns[col][rows.stop :]]))
     return F.with_columns(columns)
 
 
 def _ready_cell(value: Value, name: str) -> Scalar | None:
-    """What a column of the named type stores for the value, where that is plain without converting a column."""
-    if isinstance(value, Frame):
-        same = value.shape == (1, 1) and schema.type_name(value.columns[0]) == name
-        return value.columns[0][0].as_py() if same and not name.startswith("HASH") else None
+    """What a column of the named type stores for a scalar, where that is plain without converting a column."""
     if name == "STRING":
         return scalar_text(value) if is_scalar(value) else None
     if name == "FP64" and type(value) is int:
@@ -64,7 +59,7 @@ def _ready_cell(value: Value, name: str) -> Scalar | None:
     return value if exact else None
 
 
-def _parts(value: Value, rows: int, targets: tuple[pa.Array, ...]) -> list[pa.Array]:
+def _parts(value: Value, rows: int, targets: Sequence[pa.Array]) -> list[pa.Array]:
     """The new cells of each target column."""
     if is_scalar(value):
         cells = [casts.column_of(scalar_text(value) if schema.is_text(target) else value) for target in targets]

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from pydml.frames import arrays, schema
-from pydml.frames.columnwise import each_column
+from pydml.frames.columnwise import each_column, given_names
 from pydml.runtime.frame import ColumnMetadata, Frame
 
 METADATA_KEY = "pydml.metadata"  # in DataFrame.attrs, by column name, so that imputed values survive the trip
@@ -32,9 +32,8 @@ def from_pandas(data: Any) -> Frame:
     series = [column for _, column in table.items()]
     stored = table.attrs.get(METADATA_KEY, {})
     metadata = [ColumnMetadata(*stored.get(name, ())) for name in names]
-    default_names = names == [f"C{number}" for number in range(1, len(names) + 1)]
     columns = each_column(lambda at: _column(series[at]), names, len(table))
-    return Frame(columns, None if default_names else names, metadata)
+    return Frame(columns, given_names(names), metadata)
 
 
 def _series(column: pa.Array) -> Any:

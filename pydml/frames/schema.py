@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -29,14 +30,15 @@ _ARROW_TYPES = {
 _NAMES = {arrow_type.id: name for name, arrow_type in _ARROW_TYPES.items()}
 _ALIASES = {"DOUBLE": "FP64", "FLOAT": "FP32", "INT": "INT64", "INTEGER": "INT64", "LONG": "INT64", "UINT4": "UINT8"}
 _ALIASES |= {"BOOL": "BOOLEAN", "CHAR": "CHARACTER", "UNKNOWN": "STRING"}
-_TEXT_PATTERNS = {"CHARACTER": r"(?s)^.$", "HASH32": r"^[0-9a-fA-F]{1,8}$", "HASH64": r"^[0-9a-fA-F]{1,16}$"}
 
+TEXT_PATTERNS = {"CHARACTER": r"(?s)^.$", "HASH32": r"^[0-9a-fA-F]{1,8}$", "HASH64": r"^[0-9a-fA-F]{1,16}$"}
 NULLABLE_MARK = "·n"  # detectSchema puts it after the type of a column that has missing cells
 FLOATING = ("FP32", "FP64")
 INTEGRAL = ("UINT8", "INT32", "INT64")
 NUMERIC = ("BOOLEAN", *INTEGRAL, *FLOATING)  # each is wider than those before it
 
 
+@lru_cache(maxsize=64)
 def canonical_name(name: str) -> str:
     """The name that frames print for a type, however it is spelled: `double` is FP64."""
     upper = name.strip().removesuffix(NULLABLE_MARK).upper()
@@ -99,7 +101,21 @@ def as_text(column: pa.Array) -> pa.Array:
 
 def as_doubles(column: pa.Array) -> np.ndarray:
     """Each cell as a number, with NaN for a missing one. The result may be a read-only view."""
+    if type_name(column) in INTEGRAL and not column.null_count:  # Arrow's cast is slow to start
+        return arrays.to_numpy(column).astype(np.float64)
     return arrays.to_numpy(convert(column, "FP64"), null=np.nan)
+
+
+def with_one_nan(column: pa.Array) -> pa.Array:
+    """The column with the same bits in every NaN, so that they hash alike."""
+    if type_name(column) not in FLOATING or not (is_nan := np.isnan(values := arrays.to_numpy(column))).any():
+        return column
+    return arrays.from_numpy(np.where(is_nan, values.dtype.type(np.nan), values), arrays.present(column))
+
+
+def without_gaps(column: pa.Array) -> pa.Array:
+    """Missing numbers as 0 or FALSE, as SystemDS has them once they are read or given a type."""
+    return arrays.from_numpy(arrays.to_numpy(column)) if column.null_count and not is_text(column) else column
 
 
 def convert(column: pa.Array, name: str) -> pa.Array:
@@ -113,11 +129,10 @@ def convert(column: pa.Array, name: str) -> pa.Array:
         return column
     if target == "STRING":
         return as_text(column)
-    if target in _TEXT_PATTERNS:
+    if target in TEXT_PATTERNS:
         strings = spelling.blank_to_null(as_text(column))
-        spelling.require_all(
-            spelling.matches(strings, _TEXT_PATTERNS[target]) | ~arrays.present(strings), strings, target
-        )
+        fits = spelling.matches(strings, TEXT_PATTERNS[target]) | ~arrays.present(strings)
+        spelling.require_all(fits, strings, target)
         return strings.cast(kind)
     if target in FLOATING:
         if source == "FP32":

@@ -21,8 +21,10 @@ _SECONDS_TO_SPELL = 1.5e-8
 
 
 def floats_as_text(column: pa.Array) -> pa.Array:
-    values = arrays.to_numpy(widen_floats(column) if column.type == pa.float32() else column)
-    return arrays.keep_only(rows_as_text(values.reshape(-1, 1)), arrays.present(column))
+    doubles = widen_floats(column) if column.type == pa.float32() else column
+    if len(doubles) <= arrays.SHORT_COLUMN:
+        return arrays.from_strings(None if value is None else double_text(value) for value in doubles.to_pylist())
+    return arrays.keep_only(rows_as_text(arrays.to_numpy(doubles).reshape(-1, 1)), arrays.present(column))
 
 
 def rows_as_text(table: Dense, sep: str = ",", zero: str | None = None, whole: Sequence[bool] = ()) -> pa.Array:
@@ -34,11 +36,11 @@ def rows_as_text(table: Dense, sep: str = ",", zero: str | None = None, whole: S
     rows, cols = table.shape
     marks = np.array(whole or [False] * cols, np.uint8)
     if len(sep.encode()) == 1:
-        text, offsets = np.empty(digits.MOST_CHARACTERS * table.size, np.uint8), np.empty(rows + 1, np.int32)
-        args = table, marks, ord(sep), -1 if zero is None else len(zero), digits.powers_of_ten(), text, offsets
+        spelled, offsets = np.empty(digits.MOST_CHARACTERS * table.size, np.uint8), np.empty(rows + 1, np.int32)
+        args = table, marks, ord(sep), -1 if zero is None else len(zero), digits.powers_of_ten(), spelled, offsets
         if digits.spell_rows.pays(table.size * _SECONDS_TO_SPELL, *args):
             digits.spell_rows(*args)
-            return pa.Array.from_buffers(STRING, rows, [None, pa.py_buffer(offsets), pa.py_buffer(text)])
+            return arrays.from_bytes(spelled, offsets)
     cells = _cells_as_text(table.ravel(), zero, np.tile(marks.view(bool), rows))
     return cells if cols == 1 else join_runs(cells, np.arange(rows + 1) * cols, sep)
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-import re
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pydml.frames import arrays, spelling
-from pydml.runtime.errors import DMLError
+from pydml.frames import arrays, patterns, spelling
 
 WHITESPACE = r"\s+"
-_IS_SPACE = np.isin(np.arange(256), list(b" \t\n\v\f\r"))
 
 
 class Tokens(NamedTuple):
@@ -42,21 +39,29 @@ class Corpus:
     def __init__(self, documents: pa.Array) -> None:
         self._documents = documents.fill_null(arrays.text(""))
         spaced = spelling.joined(self._documents, " ")
-        size = arrays.to_numpy(pc.binary_length(spaced)).sum()
-        self._bytes = np.frombuffer(spaced.buffers()[2], np.uint8, size)
-        self._byte_at = np.flatnonzero(self._bytes & 0xC0 != 0x80)  # where each character begins
+        self._bytes = arrays.bytes_of(spaced)
+        is_ascii = self._bytes.max(initial=0) < 0x80
+        self._byte_at = None if is_ascii else np.flatnonzero(self._bytes & 0xC0 != 0x80)  # where each character begins
         lengths = arrays.to_numpy(pc.utf8_length(spaced))
         self._firsts = np.cumsum(lengths, dtype=np.int64) - lengths
 
+    def _characters_that_match(self, pattern: str) -> np.ndarray:
+        codes = self._bytes
+        if self._byte_at is not None:
+            codes = np.frombuffer(codes.tobytes().decode().encode("utf-32-le"), "<u4")
+        candidates = [*range(0x80), *np.unique(codes[codes >= 0x80]).tolist()]
+        matches, table = patterns.compiled(pattern).match, np.zeros(candidates[-1] + 1, bool)
+        table[[code for code in candidates if matches(chr(code))]] = True
+        return table.take(codes)
+
     def words(self, separator: str) -> Spans:
         """What lies between the matches of a regular expression, unless it is empty."""
-        if separator == WHITESPACE:
-            changes = np.flatnonzero(np.diff(_IS_SPACE[self._bytes[self._byte_at]], prepend=True))
+        if patterns.is_one_class(separator):
+            is_gap = self._characters_that_match(separator)
+            is_gap[self._firsts - 1] = True  # the space after each document, and at -1 after the last
+            changes = np.flatnonzero(np.diff(is_gap, prepend=True))
             return Spans(changes[::2], changes[1::2])
-        try:
-            gaps = re.compile(separator, re.ASCII).finditer
-        except (re.error, OverflowError, RecursionError) as failure:
-            raise DMLError(f"regex in the spec is not a regular expression: {failure}") from None
+        gaps = patterns.compiled(separator).finditer
         edges = []
         for first, text in zip(self._firsts.tolist(), self._documents.to_pylist(), strict=True):
             edges += [first, *(first + edge for gap in gaps(text) for edge in gap.span()), first + len(text)]
@@ -64,13 +69,22 @@ class Corpus:
         return Spans(starts[starts < stops], stops[starts < stops])
 
     def tokens(self, spans: Spans) -> Tokens:
-        documents = np.searchsorted(self._firsts, spans.starts, "right").astype(np.int64) - 1
-        firsts = self._byte_at[spans.starts]
-        sizes = self._byte_at[spans.stops] - firsts
-        arrays.require_text_fits(sizes.sum())
-        buffers = np.append(0, np.cumsum(sizes)).astype(np.int32), self._bytes[_ranges(firsts, sizes)]
-        texts = pa.Array.from_buffers(arrays.STRING, len(sizes), [None, *map(pa.py_buffer, buffers)])
+        starts, stops = spans if self._byte_at is None else (self._byte_at[edges] for edges in spans)
+        if (starts[1:] >= stops[:-1]).all():
+            texts = arrays.excerpts(self._bytes, starts, stops)
+        else:
+            sizes = stops - starts
+            arrays.require_text_fits(sizes.sum())
+            texts = arrays.from_bytes(self._bytes[_ranges(starts, sizes)], np.append(0, np.cumsum(sizes)))
+        counts = np.diff(np.searchsorted(spans.starts, self._firsts), append=len(starts))
+        documents = np.repeat(np.arange(len(counts)), counts)
         return Tokens(documents, spans.starts - self._firsts[documents], texts)
+
+
+def places_within(documents: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For entries in the order of their documents: how many come before each in its own, and how many that has."""
+    counts = np.bincount(documents)
+    return _ranges(np.zeros_like(counts), counts), counts[documents]
 
 
 def letter_grams(words: Spans, least: int, most: int) -> Spans:
@@ -87,7 +101,8 @@ def letter_grams(words: Spans, least: int, most: int) -> Spans:
 def word_grams(words: Tokens, least: int, most: int) -> Tokens:
     """Document by document, and the shorter ones first. Two words are written "('to', 'be')"."""
     documents = words.documents
-    following = np.searchsorted(documents, documents, "right") - np.arange(len(documents))
+    before, total = places_within(documents)
+    following = total - before
     heads, texts = [np.empty(0, np.int64)], [words.texts[:0]]
     for n in range(least, min(most, following.max(initial=0)) + 1):
         heads.append(np.flatnonzero(following >= n))

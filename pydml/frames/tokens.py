@@ -8,12 +8,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from pydml.frames import arrays, hashing, lax_json, schema, splitting
-from pydml.frames.construction import BYTES_PER_COLUMN
+from pydml.frames import arrays, construction, hashing, lax_json, schema, splitting
 from pydml.frames.lax_json import Options
-from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
+from pydml.runtime.threads import run_tasks
+
+BYTES_AT_ONCE = 1 << 18
+LEAST_ROWS_WHEN_WIDE = 1000  # each piece of each column costs a call
 
 
 class Entries(NamedTuple):
@@ -38,28 +40,33 @@ def _tokens(texts: pa.Array, spec: Options) -> splitting.Tokens:
 
 def _tally(documents: np.ndarray, keys: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each key first occurs in each document, ordered by document and key, and how often it does."""
-    _, firsts, counts = np.unique(documents << 32 | keys, return_index=True, return_counts=True)
-    return firsts, counts.astype(np.int64)
+    pairs = documents << 32 | keys
+    order = np.argsort(pairs, kind="stable")
+    starts = np.flatnonzero(np.diff(pairs[order], prepend=-1))
+    return order[starts], np.diff(starts, append=len(order))
 
 
 def _counts(documents: np.ndarray, tokens: pa.Array, alphabetical: bool) -> Entries:
     encoded = tokens.dictionary_encode()
     words = arrays.to_numpy(encoded.indices)
-    firsts, counts = _tally(documents, words)
+    counts = np.zeros(len(words), np.int64)
+    places, times = _tally(documents, words)
+    counts[places] = times
+    firsts = np.flatnonzero(counts)
     owners, words = documents[firsts], words[firsts]
     if alphabetical:
         ranks = arrays.to_numpy(pc.rank(encoded.dictionary))[words]
     else:
-        ranks = hashing.buckets(hashing.hash_codes(encoded.dictionary)[words], np.bincount(owners)[owners])
-    order = np.lexsort((firsts, ranks, owners))
-    return Entries(owners[order], (arrays.take(tokens, firsts[order]), arrays.from_numpy(counts[order])), ("", -1))
+        ranks = hashing.buckets(hashing.hash_codes(encoded.dictionary)[words], np.bincount(owners), owners)
+    firsts = firsts[np.argsort(owners << 32 | ranks.astype(np.int64), kind="stable")]
+    return Entries(owners, (arrays.take(tokens, firsts), arrays.from_numpy(counts[firsts])), ("", -1))
 
 
 def _hashes(documents: np.ndarray, tokens: pa.Array, features: int) -> Entries:
-    encoded = tokens.dictionary_encode()
-    keys = (hashing.hash_codes(encoded.dictionary).astype(np.int64) % features)[arrays.to_numpy(encoded.indices)]
+    keys = hashing.hash_codes(tokens) % np.int32(features)
     firsts, counts = _tally(documents, keys)
-    return Entries(documents[firsts], (arrays.from_numpy(keys[firsts] + 1), arrays.from_numpy(counts)), (0, 0))
+    columns = arrays.from_numpy(keys[firsts].astype(np.int64) + 1), arrays.from_numpy(counts)
+    return Entries(documents[firsts], columns, (0, 0))
 
 
 def _padded(column: pa.Array, padding: int | str | None, sources: np.ndarray) -> pa.Array:
@@ -70,7 +77,6 @@ def _padded(column: pa.Array, padding: int | str | None, sources: np.ndarray) ->
 
 def _grid(documents: np.ndarray, slots: np.ndarray, rows: int, width: int) -> np.ndarray:
     """Which entry is in each slot of each document, or -1."""
-    memory.require_room(rows, width, (24.0 * rows + BYTES_PER_COLUMN) * width)
     grid = np.full((rows, width), -1)
     fits = np.flatnonzero(slots < width)
     grid[documents[fits], slots[fits]] = fits
@@ -92,25 +98,40 @@ def _entries(texts: pa.Array, spec: Options, out: str) -> Entries:
     return Entries(documents, (arrays.from_numpy(offsets + 1), tokens), (-1, ""))
 
 
+def _laid_out(entries: Entries, keys: list[pa.Array], rows: int, most: int, spec: Options, out: str) -> list[pa.Array]:
+    documents, (first, second), padding = entries
+    slots, _ = splitting.places_within(documents)
+    padded = spec.flag("apply_padding")
+    if spec.flag("format_wide"):
+        grid = _grid(documents, arrays.to_numpy(first) - 1 if out == "hash" else slots, rows, most)
+        cells = _padded(second, padding[1] if padded or out == "hash" else None, grid.T.ravel())
+        return [*keys, *(cells.slice(slot * rows, rows) for slot in range(most))]
+    if padded:
+        sources, owners = _grid(documents, slots, rows, most).ravel(), np.repeat(np.arange(rows), most)
+        ids = [arrays.take(key, owners) for key in keys]
+        return [*ids, _padded(first, padding[0], sources), _padded(second, padding[1], sources)]
+    columns = [*(arrays.take(key, documents) for key in keys), first, second]
+    kept = slots < most
+    return columns if kept.all() else [column.filter(arrays.from_numpy(kept)) for column in columns]
+
+
 def tokenize(F: Frame, text: str, most: int) -> Frame:
     spec = lax_json.parse(text)
     out = spec.choice("out", ("count", "position", "hash"))
-    wide, padded = spec.flag("format_wide"), spec.flag("apply_padding")
+    wide = spec.flag("format_wide")
     if wide and out == "count":
         raise DMLError("tokenize has no wide format for counts", hint="hashed counts have one: out: hash")
     keys = [_column(F, lax_json.whole_number(item, "each of id_cols")) for item in spec.items("id_cols")]
-    documents, (first, second), padding = _entries(_column(F, spec.number("tokenize_col")), spec, out)
-    rows = F.shape[0]
-    slots = np.arange(len(documents)) - np.searchsorted(documents, documents)
-    if wide:
-        grid = _grid(documents, arrays.to_numpy(first) - 1 if out == "hash" else slots, rows, most)
-        cells = _padded(second, padding[1] if padded or out == "hash" else None, grid.T.ravel())
-        return Frame([*keys, *(cells.slice(slot * rows, rows) for slot in range(most))])
-    if padded:
-        sources = _grid(documents, slots, rows, most).ravel()
-        owners = np.repeat(np.arange(rows), most)
-    else:
-        sources = np.flatnonzero(slots < most)
-        owners = documents[sources]
-    ids = [arrays.take(key, owners) for key in keys]
-    return Frame([*ids, _padded(first, padding[0], sources), _padded(second, padding[1], sources)])
+    texts, rows = _column(F, spec.number("tokenize_col")), F.shape[0]
+    if wide or spec.flag("apply_padding"):
+        construction.require_room(rows, most, bytes_per_cell=24.0)
+    # Documents are independent, so a few at a time are worked on while they are in the cache.
+    step = max(LEAST_ROWS_WHEN_WIDE if wide else 1, rows * BYTES_AT_ONCE // max(texts.nbytes, 1))
+    starts = range(0, max(rows, 1), step)
+
+    def part(at: int) -> list[pa.Array]:
+        some = texts.slice(starts[at], step)
+        ids = [key.slice(starts[at], step) for key in keys]
+        return _laid_out(_entries(some, spec, out), ids, len(some), most, spec, out)
+
+    return Frame([arrays.concatenate(pieces) for pieces in zip(*run_tasks(part, len(starts)), strict=True)])

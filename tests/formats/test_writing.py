@@ -42,7 +42,7 @@ def failing_at(call, function, failure):
 @pytest.mark.parametrize(
     ("failure", "seen"), [(KeyboardInterrupt(), KeyboardInterrupt), (OSError(errno.ENOSPC, "No space"), DMLError)]
 )
-@pytest.mark.parametrize(("module", "name", "call"), [(lines, "bytes_of", 1), (shutil, "move", 1), (shutil, "move", 2)])
+@pytest.mark.parametrize(("module", "name", "call"), [(lines, "joined", 1), (shutil, "move", 1), (shutil, "move", 2)])
 def test_a_failed_write_changes_nothing(tmp_path, monkeypatch, old, failure, seen, module, name, call):
     write(old, "a", "csv")
     before = snapshot(tmp_path)

@@ -37,6 +37,7 @@ def at(offset):
 @seeded
 @given(st.lists(st.none() | st.floats()))
 def test_a_column_of_doubles_is_spelled_like_its_scalars(values):
+    values *= arrays.SHORT_COLUMN
     spelled = schema.as_text(pa.array([0.0, *values], pa.float64())[1:])
     assert spelled.to_pylist() == [None if value is None else double_text(value) for value in values]
 
@@ -119,6 +120,44 @@ def test_writes_to_any_version_change_no_other(steps):
     for F, model in versions:
         assert cells(indexing.select(F, at(1), slice(0, 2))) == [column[1:2] for column in model]
         assert cells(F) == model
+
+
+SPANS = st.tuples(st.integers(0, 999), st.integers(1, 4))
+
+
+@seeded
+@given(st.lists(st.tuples(st.integers(0, 99), st.sampled_from(["write", "write", "rbind"]), SPANS, SPANS), max_size=25))
+def test_blocks_written_or_bound_to_any_version_change_no_other(steps):
+    def rows_in(F, start, height):
+        top = start % (F.shape[0] - height + 1)
+        return slice(top, top + height)
+
+    model = [[*map(str, range(39)), None], [*range(39), None]]
+    versions = [(table(*model), model)]
+    for which, action, source, (start, _) in steps:
+        F, model = versions[-1 if which % 4 else which % len(versions)]
+        read = rows_in(F, *source)
+        block = indexing.select(F, read, slice(0, 2))
+        assert cells(block) == [column[read] for column in model]
+        written = slice(F.shape[0], None) if action == "rbind" else rows_in(F, start, block.shape[0])
+        changed = [list(column) for column in model]
+        for column, before in zip(changed, model, strict=True):
+            column[written] = before[read]
+        F = binding.rbind([F, block]) if action == "rbind" else indexing.assign(F, written, slice(0, 2), block)
+        versions.append((F, changed))
+    for F, model in versions:
+        assert (F.shape, cells(F)) == ((len(model[0]), 2), model)
+
+
+def test_rbind_and_block_writes_copy_no_long_column():
+    F, block = table(np.zeros(100_000)), table(np.ones(10))
+    before = pa.total_allocated_bytes()
+    longer, written = [F], [F]
+    for top in range(0, 500, 10):
+        longer.append(binding.rbind([longer[-1], block]))
+        written.append(indexing.assign(written[-1], slice(top, top + 10), at(0), block))
+    assert pa.total_allocated_bytes() - before < 200_000
+    assert casts.to_matrix(longer[20]).sum() == casts.to_matrix(written[20]).sum() == 200
 
 
 def test_cell_writes_copy_no_column():

@@ -8,6 +8,7 @@ import pytest
 
 from pydml.builtins.mapping import map_frame
 from pydml.frames.arrays import from_strings
+from pydml.frames.lambdas import apply
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
 
@@ -36,6 +37,9 @@ EXPRESSIONS = [
     ("a.b-c", r'x.replaceFirst("\\Q.\\E", "").replaceAll("[a[c]]", "*")', "*b-*"),
     ("polygenelubricants", "x.hashCode()", "-2147483648"),
     ("2.5", 'String.format("%s|%05.2f|%3d", x, Double.valueOf(x), x.length())', "2.5|02.50|  3"),
+    ("-2147483648", "Math.abs(Integer.parseInt(x))", "-2147483648"),
+    ("a-b c.d", r'x.replaceAll("[.-\\s]", "")', "abcd"),
+    ("a-b c.d!", r'x.replaceAll("[\\s-_]", "") + x.replaceAll("[\\w-.]", "")', "abc.d! !"),
     ("apple", 'x.compareTo("apricot")', "-2"),
     ("abc", "new StringBuilder(x).reverse().toString()", "cba"),
     ("a·b·3", "UtilFunctions.splitRecodeEntry(x)[0]", "a·b"),
@@ -48,6 +52,12 @@ EXPRESSIONS = [
     ("20200131", 'UtilFunctions.isDateColumn(x) + UtilFunctions.isDateColumn(x + "1")', "10"),
     ("\"['a', None, 'b']\"", 'UtilFunctions.columnStringToCSVString(x, ";")', "a;None;b"),
 ]
+
+
+@pytest.fixture(autouse=True, params=["listed", "packed"])
+def representation(request, monkeypatch):
+    if request.param == "packed":
+        monkeypatch.setattr(apply, "LEAST_PACKED", 1)
 
 
 def mapped(columns, text, margin=0):
@@ -99,6 +109,7 @@ def test_pairs():
         ('x -> x.split(",")', "a String[] cannot be turned into text"),
         ("x -> x.charAt(2)", "index 2 is outside a length of 2, in row 2 and column 1, which holds '1x'"),
         ("x -> Integer.parseInt(x)", "cannot read '1x' as a whole number"),
+        ('x -> Integer.parseInt("0x" + x, 16)', "cannot read '0x100'"),
         ("x -> 1 / (x.length() - 2)", "divided by zero"),
         ('x -> x.replaceAll("(", "")', "the regular expression '(' is wrong"),
         ('x -> x.replaceAll("1", "$2")', "names no group"),

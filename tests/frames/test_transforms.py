@@ -1,3 +1,4 @@
+import re
 from contextlib import suppress
 from types import SimpleNamespace
 
@@ -8,12 +9,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pydml.builtins import io, transform
-from pydml.frames import hashing, lax_json
+from pydml.frames import arrays, hashing, indexing, lax_json, tokens
 from pydml.runtime import matrices
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
 
 seeded = settings(derandomize=True, max_examples=60, deadline=None)
+
+
+@pytest.fixture(autouse=True, params=["short", "long"])
+def column_length(request, monkeypatch):
+    if request.param == "long":
+        monkeypatch.setattr(arrays, "SHORT_COLUMN", 0)
 
 
 def table(**columns):
@@ -108,6 +115,12 @@ def test_imputed_values_are_encoded_like_any_other():
     assert apply(table(a=[None], b=[None]), spec, meta).tolist() == [[0, 1, 2]]
 
 
+@pytest.mark.parametrize("spec", ["{ids: true, recode: [1]}", "{ids: true, hash: [1], K: 1000}"])
+def test_every_nan_is_the_same_label(spec):
+    X, _ = encode(Frame([arrays.from_numpy(np.array([np.nan, -np.nan, 1.5]))]), spec)
+    assert X[0] == X[1] != X[2]
+
+
 def test_missing_cells_do_not_move_bins():
     X, _ = encode(table(a=["1", None, "2", None, "3", "4"]), "{bin: [{name: a, method: equi-height, numbins: 2}]}")
     np.testing.assert_array_equal(X.ravel(), [1, np.nan, 1, np.nan, 2, 2])
@@ -161,3 +174,43 @@ def test_java_hash_codes():
 def test_a_token_has_its_own_position_even_inside_an_earlier_one():
     spec = "{algo: split, out: position, id_cols: [], tokenize_col: 1}"
     assert cells(transform.tokenize(table(a=[" and a", None]), spec, 9)) == [[2, 6], ["and", "a"]]
+
+
+@seeded
+@given(st.lists(st.none() | st.text("ab\0é\U0001f600", max_size=9), max_size=9))
+def test_hash_codes_of_many_strings(strings):
+    def java(text):
+        units = np.frombuffer((text or "").encode("utf-16-le"), "<u2").tolist()
+        return sum(unit * 31**power for power, unit in enumerate(reversed(units))) % 2**32
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(hashing, "UNITS_AT_ONCE", 4)
+        codes = hashing.hash_codes(pa.array(["pad", *strings], pa.string())[1:])
+    assert codes.view(np.uint32).tolist() == list(map(java, strings))
+
+
+@pytest.mark.parametrize("regex", [r"\s+", ",", "[^a]+", "é", ", ?"])
+@settings(seeded, max_examples=25)
+@given(st.lists(st.none() | st.text("ab ,é\n", max_size=8), max_size=5))
+def test_words_and_their_positions(regex, documents):
+    F = table(id=list(map(str, range(len(documents)))), text=documents)
+    spec = f"{{algo: split, algo_params: {{regex: '{regex}'}}, out: position, id_cols: [1], tokenize_col: 2}}"
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(tokens, "BYTES_AT_ONCE", 24)
+        found = list(zip(*cells(transform.tokenize(F, spec, 3)), strict=True))
+    expected = []
+    for number, text in enumerate(documents):
+        blanked = re.sub(regex, lambda gap: "\0" * len(gap[0]), text or "")
+        expected += [(str(number), word.start() + 1, word[0]) for word in re.finditer("[^\0]+", blanked)][:3]
+    assert found == expected
+
+
+def test_metadata_gives_the_same_from_its_cells_and_after_a_change():
+    F = table(a=["x", "y", None], b=["1", "5", "9"], c=["p", "q", "r"])
+    spec = "{dummycode: [a], bin: [{name: b, method: equi-height, numbins: 2}], hash: [c], K: 5}"
+    X, meta = encode(F, spec)
+    np.testing.assert_array_equal(apply(F, spec, meta), X)
+    np.testing.assert_array_equal(apply(F, spec, meta.with_columns(meta.columns)), X)
+    assert meta.shape == (len(meta.columns[0]), 3)
+    renamed = indexing.assign(meta, slice(0, 1), slice(0, 1), "z·1")
+    assert apply(F, spec, renamed)[0, :2].tolist() == [0, 0]

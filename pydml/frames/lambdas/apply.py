@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from pydml.frames import arrays, schema
-from pydml.frames.lambdas.compiler import Code, compile_lambda
-from pydml.frames.lambdas.disguised import breaks_pattern
+from pydml.frames.lambdas import batches
+from pydml.frames.lambdas.batches import Batch, Constant, Values
+from pydml.frames.lambdas.compiler import compile_lambda
+from pydml.frames.lambdas.disguised import mark_disguised
+from pydml.frames.lambdas.expressions import Code, applied
 from pydml.frames.lambdas.primitives import speller
 from pydml.frames.lambdas.smoothing import smooth
 from pydml.runtime import memory
@@ -19,6 +24,13 @@ from pydml.runtime.casts import to_int
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
 from pydml.runtime.numerals import parse_double
+from pydml.runtime.threads import run_tasks
+
+T = TypeVar("T")
+
+CELLS_IN_BATCH = 1 << 16
+LEAST_PACKED = arrays.SHORT_COLUMN
+SAMPLED_CELLS = 4096
 
 # The library's dmv and ema pass these in place of a lambda.
 _DISGUISED = re.compile(r"UtilFunctions\.syntacticalPatternDiscovery\(([^,]*),(.*)\)", re.DOTALL)
@@ -29,7 +41,7 @@ def map_frame(F: Frame, text: str, margin: int) -> Frame:
     if margin not in (0, 1, 2):
         raise DMLError(f"margin must be 0 for cells, 1 for rows or 2 for columns, not {margin}")
     if call := _DISGUISED.fullmatch(text):
-        return F.with_columns([_mark_disguised(column, parse_double(call[1]), call[2]) for column in F.columns])
+        return F.with_columns([mark_disguised(column, parse_double(call[1]), call[2]) for column in F.columns])
     if call := _SMOOTHING.fullmatch(text):
         tries, mode, period, *rates = call[1].split(";")
         settings = to_int(tries), mode, to_int(period), list(map(parse_double, rates))
@@ -52,93 +64,161 @@ def _map_lambda(F: Frame, text: str, margin: int) -> Frame:
     if arity > (1 if margin else 2):
         raise DMLError(f"it has {arity} parameters, and takes one, or two for pairs of cells")
     if margin:
-        return _map_lines(F, body, margin)
-    run = _as_cell(body).run
+        return (_map_rows if margin == 1 else _map_columns)(F, _as_line(body))
+    body = _as_cell(body)
     if arity == 2:
-        return _map_pairs(F, run)
-    return Frame([_map_cells(column, number, run) for number, column in enumerate(F.columns, 1)])
+        return _map_pairs(F, body)
+    return Frame([_map_cells(column, number, body) for number, column in enumerate(F.columns, 1)])
 
 
 def _as_cell(body: Code) -> Code:
     return body if body.type in ("String", "null") else body.as_type("Object")
 
 
-def _evaluate(run: Callable[..., Any], inputs: Sequence[Sequence[Any]], place: Callable[[int], str]) -> list[Any]:
-    """The lambda's result for each set of arguments. place(n) says where the nth came from."""
-    results = []
+def _run(body: Code, batch: Batch) -> Values:
     try:
-        for arguments in inputs:
-            results.append(run(arguments))
-    except DMLError as error:
-        raise DMLError(f"{error.message}, in {place(len(results))}", hint=error.hint) from None
+        return body.run(batch)
     except (TypeError, AttributeError):  # types were checked, but any string may be null
-        raise DMLError(f"a method is given null, in {place(len(results))}") from None
+        raise DMLError("a method is given null") from None
     except (ValueError, OverflowError) as failure:
-        raise DMLError(f"{failure}, in {place(len(results))}") from None
-    return results
+        raise DMLError(str(failure)) from None
 
 
-def _distinct(column: pa.Array) -> tuple[list[str], pa.Array]:
-    """The column's distinct texts, and each cell's place among them. A lambda need only see each once."""
+def _in_batches(run: Callable[[int, int], T], count: int, step: int, place: Callable[[int], str]) -> list[T]:
+    """run(start, stop) for batches that cover range(count). An error names place(n) for the first n that has one."""
+
+    def located(start: int, stop: int) -> T:
+        try:
+            return run(start, stop)
+        except DMLError as error:
+            if stop - start == 1:
+                raise DMLError(f"{error.message}, in {place(start)}", hint=error.hint) from None
+            middle = (start + stop) // 2
+            located(start, middle)
+            located(middle, stop)
+            raise
+
+    starts = range(0, count, step)
+    threads = 1 if step == 1 else None  # only packed values let go of the GIL
+    return run_tasks(lambda at: located(starts[at], min(starts[at] + step, count)), len(starts), threads)
+
+
+def _is_worth_packing(strings: pa.Array) -> bool:
+    return len(strings) >= LEAST_PACKED and arrays.bytes_of(strings).max(initial=0) < 0x80
+
+
+def _of_strings(body: Code, strings: pa.Array) -> pa.Array:
+    """The lambda of each of some strings that are not null."""
+    size = len(strings)
+    if _is_worth_packing(strings):
+        return batches.as_column(_run(body, Batch(size, [strings])), size)
+    if size >= LEAST_PACKED:
+        is_ascii = arrays.to_numpy(pc.string_is_ascii(strings))
+        if LEAST_PACKED <= np.count_nonzero(is_ascii) < size:
+            parts = (_of_strings(body, strings.filter(arrays.from_numpy(rows))) for rows in (is_ascii, ~is_ascii))
+            return batches.interleaved(is_ascii, *parts)
+    return batches.as_column(_run(body, Batch(size, [strings.to_pylist()])), size)
+
+
+def _repeats_often(strings: pa.Array) -> bool:
+    """Whether it pays to find the distinct cells, so that the lambda need see each only once."""
+    if len(strings) <= SAMPLED_CELLS:
+        return len(strings) >= LEAST_PACKED
+    sample = arrays.take(strings, np.arange(0, len(strings), len(strings) // SAMPLED_CELLS)).drop_null()
+    return len(sample.unique()) < 0.99 * len(sample)
+
+
+def _distinct(column: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """The column's distinct texts, and each cell's place among them."""
     coded = schema.as_text(column).dictionary_encode()
-    return coded.dictionary.to_pylist(), coded.indices
+    return coded.dictionary, coded.indices
 
 
-def _map_cells(column: pa.Array, number: int, run: Callable[..., Any]) -> pa.Array:
-    texts, codes = _distinct(column)
+def _map_cells(column: pa.Array, number: int, body: Code) -> pa.Array:
+    texts, places = schema.as_text(column), None
+    if _repeats_often(texts):
+        texts, places = _distinct(texts)
+    elif texts.null_count:
+        present = arrays.present(texts)
+        texts, places = texts.drop_null(), arrays.from_numpy(np.cumsum(present) - 1, present)
 
     def place(at: int) -> str:
-        row = int(np.argmax(arrays.to_numpy(codes, null=-1) == at))
-        return f"row {row + 1} and column {number}, which holds {_brief(texts[at])}"
+        row = at if places is None else int(np.argmax(arrays.to_numpy(places, null=-1) == at))
+        return f"row {row + 1} and column {number}, which holds {_brief(texts[at].as_py())}"
 
-    return arrays.from_strings(_evaluate(run, [(text,) for text in texts], place)).take(codes)
-
-
-def _map_lines(F: Frame, body: Code, margin: int) -> Frame:
-    if body.type.endswith("[]"):
-        spell = speller(body.type[:-2])
-        body = body.then("String[]", lambda items: [None if item is None else spell(item) for item in items])
-    else:
-        body = _as_cell(body).then("String[]", lambda cell: [cell])
-    unit = "row" if margin == 1 else "column"
-    lines: Any = [schema.as_text(column).to_pylist() for column in F.columns]
-    if margin == 1:  # as in SystemDS, a row has the word for a missing cell
-        lines = zip(*(["null" if cell is None else cell for cell in cells] for cells in lines), strict=True)
-    results = _evaluate(body.run, [(line,) for line in lines], lambda at: f"{unit} {at + 1}")
-    for number, cells in enumerate(results, 1):
-        if len(cells) != len(results[0]):
-            raise DMLError(f"it gives {len(results[0])} values for {unit} 1, but {len(cells)} for {unit} {number}")
-    if margin == 1:
-        results = list(zip(*results, strict=True)) if results else [[]] * F.shape[1]
-    return Frame([arrays.from_strings(cells) for cells in results])
+    parts = _in_batches(lambda start, stop: _of_strings(body, texts[start:stop]), len(texts), CELLS_IN_BATCH, place)
+    results = arrays.concatenate(parts) if parts else texts
+    return results if places is None else results.take(places)
 
 
-def _map_pairs(F: Frame, run: Callable[..., Any]) -> Frame:
+def _as_line(body: Code) -> Code:
+    if not body.type.endswith("[]"):
+        return applied("String[]", lambda cell: [cell], "String[] new", _as_cell(body))
+    if body.type == "String[]":
+        return body
+    spell = speller(body.type.removesuffix("[]"))
+    return applied("String[]", lambda items: list(map(spell, items)), f"{body.type} as text", body)
+
+
+def _of_lines(body: Code, lines: Values, size: int) -> tuple[pa.Array, np.ndarray]:
+    """All the cells that the lambda gives for some rows or columns, and how many it gives for each."""
+    results = _run(body, Batch(size, [lines]))
+    if isinstance(results, pa.Array):
+        return results.flatten(), np.diff(arrays.to_numpy(results.offsets))
+    listed = batches.as_list(results, size)
+    if None in listed:
+        raise DMLError("it gives null in place of an array")
+    return arrays.from_strings(chain.from_iterable(listed)), np.fromiter(map(len, listed), np.int64, size)
+
+
+def _require_even(counts: np.ndarray, unit: str) -> None:
+    if at := int(np.argmax(counts != counts[0])):
+        raise DMLError(f"it gives {counts[0]} values for {unit} 1, but {counts[at]} for {unit} {at + 1}")
+
+
+def _map_rows(F: Frame, body: Code) -> Frame:
+    # As in SystemDS, a row has the word for a missing cell.
+    columns = [schema.as_text(column).fill_null(arrays.text("null")) for column in F.columns]
+    if not F.shape[0]:
+        return Frame(columns)
+
+    def run(start: int, stop: int) -> tuple[pa.Array, np.ndarray]:
+        rows = batches.rows_of(column[start:stop] for column in columns)
+        return _of_lines(body, rows if _is_worth_packing(rows.values) else rows.to_pylist(), stop - start)
+
+    step = max(LEAST_PACKED, CELLS_IN_BATCH // len(columns))
+    parts = _in_batches(run, F.shape[0], step, lambda at: f"row {at + 1}")
+    _require_even(counts := np.concatenate([counts for _, counts in parts]), "row")
+    cells = arrays.concatenate([cells for cells, _ in parts])
+    return Frame([arrays.take(cells, np.arange(col, len(cells), counts[0])) for col in range(counts[0])])
+
+
+def _map_columns(F: Frame, body: Code) -> Frame:
+    def run(at: int, _: int) -> pa.Array:
+        return _of_lines(body, [schema.as_text(F.columns[at]).to_pylist()], 1)[0]
+
+    columns = _in_batches(run, F.shape[1], 1, lambda at: f"column {at + 1}")
+    if columns:
+        _require_even(np.array(list(map(len, columns))), "column")
+    return Frame(columns)
+
+
+def _map_pairs(F: Frame, body: Code) -> Frame:
     """Above the diagonal, the lambda of each two cells of the first column; elsewhere 0.0."""
     rows = F.shape[0]
     if not rows:
         return Frame([])
     memory.require_room(rows, rows)
-    texts, coded = _distinct(F.columns[0])
-    codes = arrays.to_numpy(coded, null=-1)
-    result: list[pa.Array] = []
-    seen = 0  # codes are given in order of first appearance, so the cells above have those below this
-    for code in codes.tolist():
-        pairs = [(text, texts[code]) for text in texts[:seen]] if code >= 0 else []
-        values = _evaluate(run, pairs, lambda _: f"the pairs that end with row {len(result) + 1}")
-        above = (np.arange(rows) < len(result)) & (code >= 0)
-        result.append(arrays.take(arrays.from_strings(["0.0", *values]), np.where(above, codes + 1, 0)))
-        seen = max(seen, code + 1)
-    return Frame(result)
+    distinct, places = _distinct(F.columns[0])
+    texts, codes = distinct.to_pylist(), arrays.to_numpy(places, null=-1)
+    # Codes are given in order of first appearance, so the cells above a row have only the lowest.
+    seen = np.maximum.accumulate(np.append(0, codes + 1)).tolist()
 
+    def column(row: int, _: int) -> pa.Array:
+        count = seen[row] if codes[row] >= 0 else 0
+        batch = Batch(count, [texts[:count], Constant(texts[codes[row]])]) if count else None
+        values = batches.as_list(_run(body, batch), count) if batch else []
+        above = (np.arange(rows) < row) & (count > 0)
+        return arrays.take(arrays.from_strings(["0.0", *values]), np.where(above, codes + 1, 0))
 
-def _mark_disguised(column: pa.Array, threshold: float, mark: str) -> pa.Array:
-    texts, coded = _distinct(column)
-    cells = [*texts, None]
-    codes = arrays.to_numpy(coded, null=len(texts))
-    counts = np.bincount(codes, minlength=len(cells)).tolist()
-    if not len(column):
-        return column
-    odd = breaks_pattern([*texts, "NULL"], counts, threshold)
-    marked = [mark if is_odd else cell for cell, is_odd in zip(cells, odd, strict=True)]
-    return arrays.take(arrays.from_strings(marked), codes)
+    return Frame(_in_batches(column, rows, 1, lambda row: f"the pairs that end with row {row + 1}"))

@@ -1,18 +1,19 @@
-"""From the text of a lambda to nested Python closures, with Java's types checked on the way."""
+"""From the text of a lambda to an expression that can be run, with Java's types checked on the way."""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
-from operator import itemgetter
+from operator import not_
 from typing import Any, NamedTuple
 
 from lark import Lark, Token, Tree, UnexpectedInput
 
 from pydml.frames.lambdas import primitives
+from pydml.frames.lambdas.expressions import Code, applied, conditional, constant, not_null, parameter
 from pydml.frames.lambdas.methods import CONSTANTS, Method, element, methods
-from pydml.frames.lambdas.primitives import BITS, NUMERIC, PRIMITIVE, promoted, speller, widens
+from pydml.frames.lambdas.primitives import BITS, NUMERIC, PRIMITIVE, promoted, widens
 from pydml.resources import lark_parser
 from pydml.runtime.errors import DMLError, did_you_mean
 from pydml.runtime.printf import formatted
@@ -31,40 +32,9 @@ _CONSTRUCTS = {
 }
 
 
-class Code(NamedTuple):
-    """An expression: its Java type, and its value for the lambda's arguments."""
-
-    type: str
-    run: Callable[[Sequence[Any]], Any]
-
-    def then(self, kind: str, function: Callable[[Any], Any]) -> Code:
-        run = self.run
-        return Code(kind, lambda arguments: function(run(arguments)))
-
-    def as_type(self, kind: str) -> Code:
-        """Widened, or as text if the type is Object."""
-        if kind == "Object":
-            return self.then("String", speller(self.type))
-        return self.then(kind, float) if kind == "double" != self.type else self._replace(type=kind)
-
-
 class Lambda(NamedTuple):
     arity: int
     body: Code
-
-
-def _constant(kind: str, value: Any) -> Code:
-    return Code(kind, lambda _: value)
-
-
-def _applied(kind: str, function: Callable[..., Any], *operands: Code) -> Code:
-    runs = [operand.run for operand in operands]
-    if len(runs) == 1:
-        return operands[0].then(kind, function)
-    if len(runs) == 2:
-        first, second = runs
-        return Code(kind, lambda arguments: function(first(arguments), second(arguments)))
-    return Code(kind, lambda arguments: function(*[run(arguments) for run in runs]))
 
 
 def _unescaped(literal: str) -> str:
@@ -77,17 +47,11 @@ def _unescaped(literal: str) -> str:
     return _ESCAPE.sub(character, literal[1:-1]).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
-def _not_null(value: Any) -> Any:
-    if value is None:
-        raise DMLError("a method is called on null")
-    return value
-
-
 class _Compiler:
     """A method for each rule of the grammar, which takes that rule's children."""
 
     def __init__(self, parameters: Sequence[str], kind: str) -> None:
-        self._variables = {str(name): Code(kind, itemgetter(at)) for at, name in enumerate(parameters)}
+        self._variables = {str(name): parameter(kind, at) for at, name in enumerate(parameters)}
 
     def compile(self, node: Tree[Token]) -> Code:
         code: Code = getattr(self, node.data)(*node.children)
@@ -112,42 +76,41 @@ class _Compiler:
         if name in self._variables:
             return self._variables[name]
         if name in CONSTANTS:
-            return _constant(*CONSTANTS[name])
-        hint = (
-            did_you_mean(name, CONSTANTS) or f"it knows only {', '.join(self._variables)}; join DML's values in with +"
-        )
-        raise DMLError(f"{name} is not known", hint=hint)
+            return constant(*CONSTANTS[name])
+        hint = f"it knows only {', '.join(self._variables)}; join DML's values in with +"
+        raise DMLError(f"{name} is not known", hint=did_you_mean(name, CONSTANTS) or hint)
 
     def integer(self, text: str) -> Code:
         digits, kind = text.rstrip("lL"), "long" if text[-1] in "lL" else "int"
         value = int(digits, 8) if digits[0] == "0" and digits.isdigit() else int(digits, 0)
         if value > (2 ** BITS[kind] - 1 if digits[0] == "0" else 2 ** (BITS[kind] - 1)):
             raise DMLError(f"{text} is too large for the type {kind}", hint="a long is written 3000000000L")
-        return _constant(kind, primitives.wrapped(value, BITS[kind]))
+        return constant(kind, primitives.wrapped(value, BITS[kind]))
 
     def decimal(self, text: str) -> Code:
-        return _constant("double", float(text.rstrip("dD")))
+        return constant("double", float(text.rstrip("dD")))
 
     def string(self, literal: str) -> Code:
-        return _constant("String", _unescaped(literal))
+        return constant("String", _unescaped(literal))
 
     def character(self, literal: str) -> Code:
         if len(text := _unescaped(literal)) != 1:
             raise DMLError(f"{literal} is not one character")
-        return _constant("char", ord(text))
+        return constant("char", ord(text))
 
     def array(self, kind: str, *nodes: Tree[Token]) -> Code:
         if kind not in ("String", *PRIMITIVE):
             raise DMLError(f"an array of {kind} is not supported")
         items = [self._of_type(node, kind, "an element of the array") for node in nodes]
-        return _applied(f"{kind}[]", lambda *values: list(values), *items)
+        return applied(f"{kind}[]", lambda *values: list(values), f"{kind}[] new", *items)
 
     def element(self, array: Tree[Token], index: Tree[Token]) -> Code:
         items = self.compile(array)
         if not items.type.endswith("[]"):
             hint = "charAt(i) gives a character, and margin=1 passes a row as an array"
             raise DMLError(f"only an array can be indexed, not a {items.type}", hint=hint)
-        return _applied(items.type[:-2], element, items, self._of_type(index, "int", "an index"))
+        at = self._of_type(index, "int", "an index")
+        return applied(items.type[:-2], element, f"{items.type} element", items, at)
 
     def field(self, owner: Tree[Token], name: str) -> Code:
         if class_name := self._class_name(owner):
@@ -155,7 +118,7 @@ class _Compiler:
         items = self.compile(owner)
         if name != "length" or not items.type.endswith("[]"):
             raise DMLError(f"a {items.type} has no field {name}", hint=f"a method is called as {name}()")
-        return items.then("int", len)
+        return applied("int", len, f"{items.type} length", items)
 
     def construction(self, name: str, arguments: Tree[Token]) -> Code:
         if "new" not in methods(False).get(name, {}):
@@ -171,12 +134,12 @@ class _Compiler:
                 raise DMLError(f"{class_name}.{name}() is not supported", hint=hint)
             return self._invoke(class_name, name, None, arguments)
         receiver = self.compile(owner)
-        return self._invoke(receiver.type, name, receiver.then(receiver.type, _not_null), arguments)
+        return self._invoke(receiver.type, name, not_null(receiver), arguments)
 
     def _format(self, template: Any, *nodes: Any) -> Code:
         values = [code.as_type(code.type if code.type in _FORMATTED else "Object") for code in map(self.compile, nodes)]
         layout = self._of_type(template, "String", "the format")
-        return _applied("String", lambda text, *arguments: formatted(text, arguments), layout, *values)
+        return applied("String", lambda text, *arguments: formatted(text, arguments), "String.format", layout, *values)
 
     def _invoke(self, owner: str, name: str, receiver: Code | None, arguments: Any) -> Code:
         known = methods(receiver is not None).get(owner, {})
@@ -188,34 +151,33 @@ class _Compiler:
             forms = " or ".join(f"({', '.join(form.parameters)})" for form in known[name])
             raise DMLError(f"{owner}.{name}() takes {forms}, not ({', '.join(code.type for code in given)})")
         operands = map(Code.as_type, given, method.parameters)
-        return _applied(method.result, method.function, *filter(None, [receiver]), *operands)
+        return applied(method.result, method.function, method.signature, *filter(None, [receiver]), *operands)
 
     def cast(self, kind: str, node: Tree[Token]) -> Code:
         code = self.compile(node)
         if code.type in NUMERIC and kind in NUMERIC:
-            return code.then(str(kind), primitives.conversion(code.type, kind))
+            return applied(str(kind), primitives.conversion(code.type, kind), f"({kind})", code)
         if code.type != kind:
             raise DMLError(f"a {code.type} cannot be cast to {kind}", hint="Double.parseDouble(x) reads a number")
         return code
 
     def unary(self, symbol: str, node: Tree[Token]) -> Code:
         if symbol == "!":
-            return self._of_type(node, "boolean", "the operand of !").then("boolean", lambda value: not value)
+            return applied("boolean", not_, "boolean !", self._of_type(node, "boolean", "the operand of !"))
         code = self.compile(node)
         operator, number = {"+": ("*", 1), "-": ("*", -1), "~": ("^", -1)}[symbol]
         if code.type not in NUMERIC or (symbol, code.type) == ("~", "double"):
             raise DMLError(f"{symbol} does not apply to a {code.type}")
-        return _binary(operator, code, _constant("int", number))
+        return _binary(operator, code, constant("int", number))
 
     def binary(self, left: Tree[Token], symbol: str, right: Tree[Token]) -> Code:
         return _binary(str(symbol), self.compile(left), self.compile(right))
 
     def choice(self, condition: Tree[Token], *branches: Tree[Token]) -> Code:
-        test = self._of_type(condition, "boolean", "the condition of ?:").run
+        test = self._of_type(condition, "boolean", "the condition of ?:")
         yes, no = map(self.compile, branches)
         kind = no.type if widens(yes.type, no.type) else yes.type if widens(no.type, yes.type) else "Object"
-        yes, no = yes.as_type(kind), no.as_type(kind)
-        return Code(yes.type, lambda arguments: (yes if test(arguments) else no).run(arguments))
+        return conditional(test, yes.as_type(kind), no.as_type(kind))
 
 
 def _accepts(method: Method, given: list[Code]) -> bool:
@@ -226,22 +188,22 @@ def _accepts(method: Method, given: list[Code]) -> bool:
 def _binary(symbol: str, left: Code, right: Code) -> Code:
     types = {left.type, right.type}
     if symbol == "+" and "String" in types:
-        return _applied("String", str.__add__, left.as_type("Object"), right.as_type("Object"))
+        return applied("String", str.__add__, "String +", left.as_type("Object"), right.as_type("Object"))
     if symbol in ("&&", "||"):
         if types == {"boolean"}:
-            first, second, decisive = left.run, right.run, symbol == "||"
-            return Code("boolean", lambda arguments: decisive if first(arguments) == decisive else second(arguments))
+            settled = constant("boolean", symbol == "||")
+            return conditional(left, settled, right) if symbol == "||" else conditional(left, right, settled)
     elif types <= set(NUMERIC):
         kind = promoted(left.type) if symbol in ("<<", ">>", ">>>") and "double" not in types else promoted(*types)
         operands = left.as_type(kind), right.as_type(kind)
         if symbol in primitives.COMPARISONS:
-            return _applied("boolean", primitives.COMPARISONS[symbol], *operands)
+            return applied("boolean", primitives.COMPARISONS[symbol], f"{kind} {symbol}", *operands)
         if function := primitives.arithmetic(symbol, kind):
-            return _applied(kind, function, *operands)
+            return applied(kind, function, f"{kind} {symbol}", *operands)
     elif symbol in ("==", "!=") and (widens(left.type, right.type) or widens(right.type, left.type)):
-        return _applied("boolean", primitives.COMPARISONS[symbol], left, right)
+        return applied("boolean", primitives.COMPARISONS[symbol], f"{left.type} {symbol}", left, right)
     elif types == {"boolean"} and symbol in primitives.BITWISE:
-        return _applied("boolean", primitives.BITWISE[symbol], left, right)
+        return applied("boolean", primitives.BITWISE[symbol], f"boolean {symbol}", left, right)
     hint = "cells are strings: Double.parseDouble(x) reads a number" if "String" in types else None
     raise DMLError(f"{symbol} does not apply to the types {left.type} and {right.type}", hint=hint)
 

@@ -77,6 +77,10 @@ def spell(moment: datetime, layout: str) -> str:
     return "".join(piece(*pair) for pair in _directives(layout))
 
 
+def respell(text: str, old: str | None, new: str) -> str:
+    return spell(parse(text, old), new)
+
+
 def to_millis(text: str, layout: str | None = None) -> int:
     """In the local time zone, unless the text names one."""
     return round(parse(text, layout).timestamp() * 1000)

@@ -5,8 +5,14 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import groupby
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from pydml.frames import arrays, schema
 
 
 def _class_of(character: str) -> str:
@@ -17,9 +23,16 @@ def _class_of(character: str) -> str:
     return next((name for name, test in tests.items() if test(character)), other)
 
 
-def _patterns(text: str) -> Iterator[object]:
-    """Ever looser descriptions of the text."""
-    runs = [(name, len(list(run))) for name, run in groupby(map(_class_of, text))]
+class _Classes(dict[int, str]):
+    """A table for str.translate that fills itself."""
+
+    def __missing__(self, code: int) -> str:
+        return self.setdefault(code, _class_of(chr(code)))
+
+
+def _patterns(shape: str) -> Iterator[object]:
+    """Ever looser descriptions of a text, from the classes of its characters."""
+    runs = [(name, len(list(run))) for name, run in groupby(shape)]
     yield tuple(runs)
     yield tuple((name, len(str(length))) for name, length in runs)  # lengths only by their number of digits
     yield (pattern := re.sub("[lu]+", "a", "".join(name for name, _ in runs)))  # no lengths and no case
@@ -27,13 +40,27 @@ def _patterns(text: str) -> Iterator[object]:
     yield re.sub("a+", "a", pattern.replace(" ", ""))  # phrases are words
 
 
-def breaks_pattern(texts: Sequence[str], counts: Sequence[int], threshold: float) -> list[bool]:
-    """Which of the distinct texts of a column lack the strictest pattern that more than a share of its cells have."""
-    for patterns in zip(*map(_patterns, texts), strict=True):
+def _misfits(shapes: Counter[str], threshold: float) -> set[str]:
+    """The shapes that lack the strictest pattern that more than a share of the cells have."""
+    for patterns in zip(*map(_patterns, shapes), strict=True):
         tally: Counter[object] = Counter()
-        for pattern, count in zip(patterns, counts, strict=True):
+        for pattern, count in zip(patterns, shapes.values(), strict=True):
             tally[pattern] += count
         [(commonest, count)] = tally.most_common(1)
         if count / tally.total() > threshold:
-            return [pattern != commonest for pattern in patterns]
-    return [False] * len(texts)
+            return {shape for shape, pattern in zip(shapes, patterns, strict=True) if pattern != commonest}
+    return set()
+
+
+def mark_disguised(column: pa.Array, threshold: float, mark: str) -> pa.Array:
+    """A missing cell counts as the word NULL."""
+    strings, classes = schema.as_text(column), _Classes()
+    coded = strings.fill_null(arrays.text("NULL")).dictionary_encode()
+    codes = arrays.to_numpy(coded.indices)
+    shapes = [text.translate(classes) for text in coded.dictionary.to_pylist()]
+    counts: Counter[str] = Counter()
+    for shape, count in zip(shapes, np.bincount(codes).tolist(), strict=True):
+        counts[shape] += count
+    misfits = _misfits(counts, threshold)
+    is_misfit = np.array([shape in misfits for shape in shapes], bool)
+    return pc.if_else(arrays.from_numpy(is_misfit[codes]), arrays.text(mark), strings)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import string
 import sys
 from collections.abc import Callable
 from functools import cache
@@ -11,12 +12,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pydml.frames.lambdas import dates, patterns, words
+from pydml.frames import patterns
+from pydml.frames.lambdas import dates, words
 from pydml.frames.lambdas.primitives import PRIMITIVE, divide, speller, truncated, wrapped
 from pydml.runtime.errors import DMLError
 from pydml.runtime.numerals import parse_double
 
 MOST_CHARACTERS = 1 << 28
+_DIGITS = string.digits + string.ascii_lowercase
 
 CONSTANTS: dict[str, tuple[str, Any]] = {
     "true": ("boolean", True),
@@ -37,6 +40,7 @@ BOXES = {"Integer": "int", "Long": "long", "Double": "double", "Boolean": "boole
 
 
 class Method(NamedTuple):
+    signature: str
     result: str
     parameters: tuple[str, ...]
     function: Callable[..., Any]
@@ -73,12 +77,11 @@ def _hash_code(text: str) -> int:
 
 
 def _parse_whole(bits: int, text: str, radix: int = 10) -> int:
-    if re.fullmatch(r"[-+]?[0-9a-zA-Z]{1,99}", text):
-        try:
-            if (value := int(text, radix)) == wrapped(value, bits):
-                return value
-        except ValueError:
-            pass
+    digits = text[1:] if text.startswith(("-", "+")) else text
+    # Python's int() would also take blanks, underscores and 0x.
+    is_number = 2 <= radix <= len(_DIGITS) and 0 < len(digits) < 100 and not digits.lower().strip(_DIGITS[:radix])
+    if is_number and digits.isascii() and (value := int(text, radix)) == wrapped(value, bits):
+        return value
     raise DMLError(f"cannot read {text[:60]!r} as a whole number of {bits} bits")
 
 
@@ -162,8 +165,8 @@ _OF_VALUES: dict[str, Callable[..., Any]] = {
     **{f"boolean {kind}.equals({kind})": lambda a, b: a == b for kind in ("String", *PRIMITIVE)},
 }
 
-_MATH = {name: name for name in ("sqrt", "cbrt", "exp", "log", "log10", "log1p", "floor", "ceil", "rint", "tanh")}
-_MATH |= {"sin": "sin", "cos": "cos", "tan": "tan", "atan": "arctan", "abs": "abs", "signum": "sign"}
+_SAME_IN_NUMPY = "abs sqrt cbrt exp log log10 log1p floor ceil rint sin cos tan tanh"
+MATH_FUNCTIONS = {name: getattr(np, name) for name in _SAME_IN_NUMPY.split()} | {"atan": np.arctan, "signum": np.sign}
 
 # A parameter of type Object is passed as its text.
 _OF_CLASSES: dict[str, Callable[..., Any]] = {
@@ -195,9 +198,10 @@ _OF_CLASSES: dict[str, Callable[..., Any]] = {
     "boolean Character.isWhitespace(char)": _test(str.isspace),
     "char Character.toUpperCase(char)": _in_case(str.upper),
     "char Character.toLowerCase(char)": _in_case(str.lower),
-    **{f"{kind} Math.abs({kind})": abs for kind in ("int", "long")},
+    "int Math.abs(int)": lambda x: wrapped(abs(x), 32),
+    "long Math.abs(long)": lambda x: wrapped(abs(x), 64),
     **{f"{kind} Math.{pick.__name__}({kind}, {kind})": pick for kind in ("int", "long") for pick in (min, max)},
-    **{f"double Math.{name}(double)": _ieee(getattr(np, function)) for name, function in _MATH.items()},
+    **{f"double Math.{name}(double)": _ieee(function) for name, function in MATH_FUNCTIONS.items()},
     "double Math.min(double, double)": _ieee(np.minimum),
     "double Math.max(double, double)": _ieee(np.maximum),
     "double Math.pow(double, double)": _ieee(np.power),
@@ -222,10 +226,8 @@ _OF_CLASSES: dict[str, Callable[..., Any]] = {
     "String UtilFunctions.isDateColumn(String)": lambda s: "1" if dates.known_format(s) else "0",
     "long UtilFunctions.toMillis(String)": dates.to_millis,
     "long UtilFunctions.toMillis(String, String)": dates.to_millis,
-    "String UtilFunctions.dateFormat(String, String)": lambda s, new: dates.spell(dates.parse(s), new),
-    "String UtilFunctions.dateFormat(String, String, String)": lambda s, old, new: dates.spell(
-        dates.parse(s, old), new
-    ),
+    "String UtilFunctions.dateFormat(String, String)": lambda s, new: dates.respell(s, None, new),
+    "String UtilFunctions.dateFormat(String, String, String)": dates.respell,
     "String UtilFunctions.dateFormat(long, String)": dates.from_millis,
     "String UtilFunctions.addTimeToDate(String, int, String)": dates.add_time,
     "String[] UtilFunctions.getTimestamp(String[])": dates.timestamps,
@@ -239,5 +241,6 @@ def methods(of_values: bool) -> dict[str, dict[str, list[Method]]]:
     table: dict[str, dict[str, list[Method]]] = {}
     for signature, function in (_OF_VALUES if of_values else _OF_CLASSES).items():
         result, owner, name, *parameters = re.findall(r"[\w\[\]]+", signature)
-        table.setdefault(owner, {}).setdefault(name, []).append(Method(result, tuple(parameters), function))
+        method = Method(signature.removeprefix(f"{result} "), result, tuple(parameters), function)
+        table.setdefault(owner, {}).setdefault(name, []).append(method)
     return table

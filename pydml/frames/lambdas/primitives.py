@@ -23,7 +23,7 @@ COMPARISONS = {
     ">=": operator.ge,
 }
 BITWISE = {"&": operator.and_, "|": operator.or_, "^": operator.xor}
-_ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
+ARITHMETIC = {"+": operator.add, "-": operator.sub, "*": operator.mul}
 
 
 def widens(source: str, target: str) -> bool:
@@ -82,10 +82,10 @@ def _quotient(x: int, y: int) -> int:
 def arithmetic(symbol: str, kind: str) -> Callable[[Any, Any], Any] | None:
     """The operator on two numbers of a type, if there is one."""
     if kind == "double":
-        return {**_ARITHMETIC, "/": divide, "%": _remainder}.get(symbol)
+        return {**ARITHMETIC, "/": divide, "%": _remainder}.get(symbol)
     bits = BITS[kind]
     exact: Callable[[int, int], int] = {
-        **_ARITHMETIC,
+        **ARITHMETIC,
         **BITWISE,
         "/": _quotient,
         "%": lambda x, y: x - y * _quotient(x, y),
@@ -93,4 +93,5 @@ def arithmetic(symbol: str, kind: str) -> Callable[[Any, Any], Any] | None:
         ">>": lambda x, y: x >> y % bits,
         ">>>": lambda x, y: x % 2**bits >> y % bits,
     }[symbol]
-    return lambda x, y: wrapped(exact(x, y), bits)
+    half = 1 << (bits - 1)
+    return lambda x, y: value if -half <= (value := exact(x, y)) < half else wrapped(value, bits)

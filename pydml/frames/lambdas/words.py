@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import re
 
-from pydml.frames.lambdas.patterns import split
+from pydml.frames.patterns import split
 from pydml.runtime.errors import DMLError
 
 SHORTEST_STEMMED = 3
-_CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
+CONTROLS_AND_SPACE = "".join(map(chr, range(33)))
 
 
 def trim(text: str) -> str:
-    return text.strip(_CONTROLS_AND_SPACE)
+    return text.strip(CONTROLS_AND_SPACE)
 
 
 def stem(word: str) -> str:

@@ -26,7 +26,7 @@ class Narrow(NamedTuple):
     def cells(self, rows: slice) -> tuple[np.ndarray | int, np.ndarray]:
         """The column and value of each row's cell."""
         numbers = self.numbers[rows]
-        return (np.fmax(numbers, 1).astype(np.intp) - 1, numbers == numbers) if self.one_hot else (0, numbers)
+        return (np.fmax(numbers, 1).astype(np.intp) - 1, ~np.isnan(numbers)) if self.one_hot else (0, numbers)
 
 
 Block: TypeAlias = "Narrow | Matrix"
@@ -79,9 +79,8 @@ def _sparse(blocks: list[Narrow], starts: list[int], rows: int, cols: int) -> Sp
             indices[tile, at] = start + offsets
 
     in_tiles(fill, rows, len(blocks))
-    X = matrices.csr(
-        (data.ravel(), indices.ravel(), np.arange(rows + 1, dtype=index) * len(blocks)), shape=(rows, cols)
-    )
+    row_starts = np.arange(rows + 1, dtype=index) * len(blocks)
+    X = matrices.csr((data.ravel(), indices.ravel(), row_starts), shape=(rows, cols))
     X.has_canonical_format = True
     X.eliminate_zeros()
     return X

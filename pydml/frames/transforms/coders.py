@@ -5,6 +5,7 @@ A coder is learned from data or loaded from its column of a metadata frame, and 
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -18,6 +19,7 @@ from pydml.runtime.errors import DMLError
 SEPARATOR = "·"
 MOST_BINS_SCANNED = 10
 BYTES_PER_BIN = 200
+_NO_CODE = np.array([np.nan])
 
 
 class Coder(Protocol):
@@ -30,18 +32,33 @@ class Coder(Protocol):
     def values(self, codes: np.ndarray) -> pa.Array:
         """What the codes stand for."""
 
-    def entries(self) -> pa.Array: ...
+    @property
+    def entry_count(self) -> int: ...
+
+    def entries(self) -> pa.Array:
+        """Its column of a metadata frame."""
+
+
+def _labels(column: pa.Array) -> list[str | None]:
+    if schema.type_name(column) in schema.INTEGRAL:
+        return [None if cell is None else str(cell) for cell in column.to_pylist()]
+    return schema.as_text(column).to_pylist()
 
 
 def distinct_labels(column: pa.Array) -> tuple[pa.Array, np.ndarray]:
     """The distinct cells as text in the order of first sight, and which one each cell is: -1 if it is missing."""
-    encoded = (spelling.blank_to_null(schema.as_text(column)) if schema.is_text(column) else column).dictionary_encode()
+    if len(column) <= arrays.SHORT_COLUMN:
+        places: dict[str, int] = {}
+        which = [places.setdefault(label, len(places)) if label else -1 for label in _labels(column)]
+        return arrays.from_strings(places), np.array(which, np.intp)
+    cells = spelling.blank_to_null(schema.as_text(column)) if schema.is_text(column) else schema.with_one_nan(column)
+    encoded = cells.dictionary_encode()
     return schema.as_text(encoded.dictionary), arrays.to_numpy(encoded.indices, null=-1)
 
 
 def spread(codes: np.ndarray, which: np.ndarray) -> np.ndarray:
     """The code of each cell, given that of each distinct label."""
-    return np.append(codes, np.nan)[which]
+    return np.concatenate([codes, _NO_CODE])[which]
 
 
 def _halves(entries: pa.Array, layout: str) -> tuple[pa.Array, pa.Array]:
@@ -59,7 +76,8 @@ class Recoding:
         self.labels = labels
         self._learned = numbers is None
         self.numbers = np.arange(1, len(labels) + 1) if numbers is None else numbers
-        self.size = int(self.numbers.max(initial=0))
+        self.size = len(labels) if numbers is None else int(numbers.max(initial=0))
+        self.entry_count = len(labels)
 
     @classmethod
     def load(cls, entries: pa.Array) -> Recoding:
@@ -71,13 +89,25 @@ class Recoding:
     def including(self, label: str) -> Recoding:
         """A recoding just learned, with a last code for `label` if the data never had it."""
         cell = arrays.from_strings([label])
-        if not np.isnan(self.codes(cell)[0]):
+        if arrays.to_numpy(pc.equal(self.labels, cell[0])).any():
             return self
         return Recoding(arrays.concatenate([self.labels, cell]))
 
     def codes(self, column: pa.Array) -> np.ndarray:
+        if len(column) <= arrays.SHORT_COLUMN:
+            return np.array([self._by_label.get(label or None, np.nan) for label in _labels(column)], np.float64)
+        if schema.is_text(column):
+            return self._codes_of_text(spelling.blank_to_null(schema.as_text(column)))
         labels, which = distinct_labels(column)
-        return spread(spread(self.numbers, arrays.to_numpy(pc.index_in(labels, self.labels), null=-1)), which)
+        return spread(self._codes_of_text(labels), which)
+
+    @cached_property
+    def _by_label(self) -> dict[str | None, int]:
+        """Arrow would hash all the labels again for each few rows. Of labels that repeat, the first counts."""
+        return dict(zip(self.labels.to_pylist()[::-1], self.numbers.tolist()[::-1], strict=True))
+
+    def _codes_of_text(self, strings: pa.Array) -> np.ndarray:
+        return spread(self.numbers, arrays.to_numpy(pc.index_in(strings, self.labels), null=-1))
 
     def values(self, codes: np.ndarray) -> pa.Array:
         # A computed code may fall a hair short of its whole number.
@@ -94,7 +124,7 @@ class Binning:
 
     def __init__(self, lows: np.ndarray, highs: np.ndarray, equal_width: bool) -> None:
         self.lows, self.highs, self.equal_width = lows, highs, equal_width
-        self.size = len(highs)
+        self.size = self.entry_count = len(highs)
 
     @classmethod
     def learn(cls, column: pa.Array, bins: int, equal_width: bool) -> Binning:
@@ -144,9 +174,9 @@ class Binning:
             raise DMLError(f"there are {self.size} bins, so the code {codes[beyond][0]:g} stands for none")
         bins = np.fmax(nearest, 1).astype(int) - 1
         lows, widths = self.lows[bins], (self.highs - self.lows)[bins]
-        return schema.as_text(
-            arrays.from_numpy(np.where(nearest == 0, lows, lows + widths / 2 + (codes - nearest) * widths))
-        )
+        numbers = np.where(nearest == 0, lows, lows + widths / 2 + (codes - nearest) * widths)
+        encoded = arrays.from_numpy(numbers).dictionary_encode()
+        return schema.as_text(encoded.dictionary).take(encoded.indices)
 
     def entries(self) -> pa.Array:
         lows, highs = (schema.as_text(arrays.from_numpy(edges)) for edges in (self.lows, self.highs))
@@ -154,6 +184,8 @@ class Binning:
 
 
 class Hashing:
+    entry_count = 1
+
     def __init__(self, size: int) -> None:
         self.size = size
 
@@ -165,9 +197,8 @@ class Hashing:
         return cls(int(sizes[0]) if len(sizes) else default)
 
     def codes(self, column: pa.Array) -> np.ndarray:
-        encoded = column.dictionary_encode()
-        codes = np.abs(hashing.hash_codes(encoded.dictionary).astype(np.int64)) % self.size + 1
-        return spread(codes, arrays.to_numpy(encoded.indices, null=-1))
+        codes = np.abs(hashing.hash_codes(column).astype(np.int64)) % self.size + 1
+        return np.where(arrays.present(column), codes, np.nan)
 
     def values(self, codes: np.ndarray) -> pa.Array:
         return arrays.from_numpy(np.array(codes))

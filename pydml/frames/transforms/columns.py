@@ -14,7 +14,6 @@ from pydml.frames.transforms.coders import Binning, Coder, Hashing, Recoding, di
 from pydml.frames.transforms.spec import Plan
 from pydml.runtime import matrices, memory
 from pydml.runtime.errors import DMLError
-from pydml.runtime.frame import ColumnMetadata
 from pydml.runtime.numerals import double_text
 from pydml.runtime.values import Matrix, describe
 
@@ -29,31 +28,20 @@ class Transform(NamedTuple):
         """How many columns of the matrix it takes, unless it is a word embedding."""
         return self.coder.size if self.coder and (self.plan.dummycode or self.plan.method == "bag_of_words") else 1
 
-    def entries(self) -> pa.Array:
-        return self.coder.entries() if self.coder else arrays.from_strings([])
-
-    def metadata(self) -> ColumnMetadata:
-        counted = self.coder.size if self.coder and self.plan.method != "hash" else 0
-        return ColumnMetadata(counted or -1, self.missing_value)
-
     def numbers(self, column: pa.Array) -> np.ndarray:
         if self.coder:
             return self.coder.codes(column)
         try:
             return schema.as_doubles(column)
         except DMLError as error:
-            raise DMLError(
-                error.message, hint="list a column of labels under recode or dummycode in the spec"
-            ) from None
+            hint = "list a column of labels under recode or dummycode in the spec"
+            raise DMLError(error.message, hint=hint) from None
 
     def encode(self, column: pa.Array, embedding: Matrix | None = None, numbers: np.ndarray | None = None) -> Block:
         """`numbers` are the column's codes, if they are known already."""
         if self.plan.method == "bag_of_words":
             rows, words = _words(column)
-            codes = self.numbers(words)
-            known = codes == codes
-            offsets = codes[known].astype(np.intp) - 1
-            return matrices.from_cells(len(column), self.width, rows[known], offsets, np.ones(len(offsets)))
+            return _bag(rows, self.numbers(words), len(column), self.width)
         if numbers is None:
             numbers = self.numbers(column)
         if self.plan.impute and (gaps := np.isnan(numbers)).any():
@@ -87,7 +75,9 @@ def learn(plan: Plan, column: pa.Array) -> tuple[Transform, Block]:
         coder = Recoding(labels).including(missing_value) if missing_value else Recoding(labels)
         numbers = spread(np.arange(1, len(labels) + 1), which)
     elif plan.method == "bag_of_words":
-        coder = Recoding(_words(column)[1].unique())
+        rows, words = _words(column)
+        labels, which = distinct_labels(words)
+        return Transform(plan, Recoding(labels), missing_value), _bag(rows, which + 1, len(column), len(labels))
     elif plan.method == "bin":
         column = schema.convert(column, "FP64")
         coder = Binning.learn(column, plan.size, plan.equal_width)
@@ -97,23 +87,12 @@ def learn(plan: Plan, column: pa.Array) -> tuple[Transform, Block]:
     return transform, transform.encode(column, numbers=numbers)
 
 
-def load(plan: Plan, entries: pa.Array, metadata: ColumnMetadata) -> Transform:
-    coder: Coder | None = None
-    if plan.method == "bin":
-        coder = Binning.load(entries, plan.equal_width)
-    elif plan.method == "hash":
-        coder = Hashing.load(entries, plan.size)
-    elif plan.method:
-        coder = Recoding.load(entries)
-    return Transform(plan, coder, metadata.missing_value)
-
-
 def _missing_value(plan: Plan, column: pa.Array) -> str | None:
     if plan.impute == "global_mean":
         if plan.method not in (None, "bin"):
             raise DMLError(f"{plan.method} gives labels, which have no mean", hint="impute with global_mode")
         values = schema.as_doubles(column)
-        values = values[values == values]
+        values = values[~np.isnan(values)]
         return double_text(float(values.mean())) if len(values) else None
     if plan.impute == "global_mode":
         labels, which = distinct_labels(column)
@@ -133,10 +112,17 @@ def _words(column: pa.Array) -> tuple[np.ndarray, pa.Array]:
     return arrays.to_numpy(pc.list_parent_indices(lists))[real], words.filter(arrays.from_numpy(real))
 
 
+def _bag(rows: np.ndarray, codes: np.ndarray, height: int, width: int) -> Matrix:
+    """How often each row has each code."""
+    known = ~np.isnan(codes)
+    offsets = codes[known].astype(np.intp) - 1
+    return matrices.from_cells(height, width, rows[known], offsets, np.ones(len(offsets)))
+
+
 def _embedded(codes: np.ndarray, embedding: Matrix | None) -> Matrix:
     if embedding is None:
         raise DMLError("word_embedding needs transformapply(..., embedding=E), where E has a row for each code")
-    known = codes == codes
+    known = ~np.isnan(codes)
     if (largest := codes[known].max(initial=0)) > embedding.shape[0]:
         raise DMLError(f"the embedding is {describe(embedding)}, so it has no row for the code {largest:.0f}")
     X = memory.zeros(len(codes), embedding.shape[1])

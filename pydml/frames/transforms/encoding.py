@@ -1,37 +1,38 @@
-"""Transforming whole frames, and the metadata frames that record how."""
+"""Transforming whole frames."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from itertools import accumulate
 
 import numpy as np
-import pyarrow as pa
 
 from pydml.frames import arrays, schema, spelling
 from pydml.frames.columnwise import each_column
-from pydml.frames.transforms import assembly, columns
+from pydml.frames.transforms import assembly, columns, metadata
 from pydml.frames.transforms.assembly import Block
 from pydml.frames.transforms.columns import Transform
-from pydml.frames.transforms.spec import Plan, Spec
+from pydml.frames.transforms.spec import Plan, read_spec
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
-from pydml.runtime.frame import NO_METADATA, Frame
+from pydml.runtime.frame import Frame
 from pydml.runtime.scope import Scope
 from pydml.runtime.values import Dense, Matrix, describe, is_matrix
 
 
 def encode(scope: Scope, F: Frame, text: str) -> tuple[Matrix, Frame]:
-    plans, data = Spec(text, F.names).plans, F.columns
-    learned = each_column(lambda at: columns.learn(plans[at], data[at]), F.names, F.shape[0])
+    names, data = F.names, F.columns
+    plans = read_spec(text, names).plans
+    learned = each_column(lambda at: columns.learn(plans[at], data[at]), names, F.shape[0])
     X = _matrix(scope, F, plans, [block for _, block in learned])
-    return X, metadata_frame([transform for transform, _ in learned], F.given_names)
+    return X, metadata.frame_of([transform for transform, _ in learned], F.given_names)
 
 
 def apply(scope: Scope, F: Frame, text: str, meta: Frame, embedding: Matrix | None) -> Matrix:
-    spec, data = Spec(text, F.names), F.columns
-    transforms = _load(spec.plans, F.names, meta, by_name=not spec.by_ids and meta.given_names is not None)
-    blocks = each_column(lambda at: transforms[at].encode(data[at], embedding), F.names, F.shape[0])
+    names, data = F.names, F.columns
+    spec = read_spec(text, names)
+    by_name = not spec.by_ids and meta.given_names is not None
+    transforms = metadata.transforms_in(meta, spec.plans, names, by_name)
+    blocks = each_column(lambda at: transforms[at].encode(data[at], embedding), names, F.shape[0])
     return _matrix(scope, F, spec.plans, blocks)
 
 
@@ -60,30 +61,8 @@ def categorical_mask(meta: Frame, text: str) -> Dense:
     return np.repeat(np.array(coded, np.float64), widths).reshape(1, -1)
 
 
-def metadata_frame(transforms: Sequence[Transform], names: Sequence[str] | None) -> Frame:
-    entries = [transform.entries() for transform in transforms]
-    rows = max(map(len, entries), default=0)
-    padded = [arrays.concatenate([cells, pa.nulls(rows - len(cells), arrays.STRING)]) for cells in entries]
-    return Frame(padded, names, [transform.metadata() for transform in transforms])
-
-
 def _load_own(text: str, meta: Frame) -> list[Transform]:
-    return _load(Spec(text, meta.names).plans, meta.names, meta, by_name=False)
-
-
-def _load(plans: list[Plan], names: Sequence[str], meta: Frame, by_name: bool) -> list[Transform]:
-    reordered = by_name and tuple(names) != meta.names
-    positions = {name: at for at, name in enumerate(meta.names)}
-
-    def load(at: int) -> Transform:
-        if not plans[at].method and not plans[at].impute:
-            return Transform(plans[at], None, None)
-        source = positions.get(names[at], meta.shape[1]) if reordered else at
-        if source >= meta.shape[1]:
-            raise DMLError(f"the metadata has no such column: it has {', '.join(meta.names[:20]) or 'none'}")
-        return columns.load(plans[at], meta.columns[source], meta.metadata[source] if meta.metadata else NO_METADATA)
-
-    return each_column(load, names, meta.shape[0])
+    return metadata.transforms_in(meta, read_spec(text, meta.names).plans, meta.names, by_name=False)
 
 
 def _matrix(scope: Scope, F: Frame, plans: list[Plan], blocks: list[Block]) -> Matrix:
@@ -91,11 +70,8 @@ def _matrix(scope: Scope, F: Frame, plans: list[Plan], blocks: list[Block]) -> M
     blocks = [
         _through(scope, plan.udf, block) if plan.udf else block for plan, block in zip(plans, blocks, strict=True)
     ]
-    kept = np.ones(rows, bool)
-    for plan, column in zip(plans, F.columns, strict=True):
-        if plan.omit:
-            kept &= spelling.filled(column) if schema.is_text(column) else arrays.present(column)
-    if not kept.all():
+    if required := [column for plan, column in zip(plans, F.columns, strict=True) if plan.omit]:
+        kept = np.all([spelling.filled(c) if schema.is_text(c) else arrays.present(c) for c in required], axis=0)
         blocks, rows = [assembly.rows_of(block, kept) for block in blocks], int(kept.sum())
     return assembly.assemble(blocks, rows)
 

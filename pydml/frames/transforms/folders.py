@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from pydml.frames import arrays, lax_json
-from pydml.frames.transforms import coders, encoding
+from pydml.frames.transforms import coders, metadata
 from pydml.frames.transforms.columns import Transform
-from pydml.frames.transforms.spec import Plan, Spec
+from pydml.frames.transforms.spec import Plan, read_spec
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
@@ -53,5 +53,5 @@ def read_metadata(text: str, path: str, sep: str) -> Frame:
         raise DMLError(f"sep must be one character, not {sep!r}")
     folder = Path(path)
     names = [name.strip() for name in _records(folder / "column.names", 1, sep)[0]]
-    plans = Spec(text, names).plans
-    return encoding.metadata_frame([_transform(folder, *pair) for pair in zip(names, plans, strict=True)], names)
+    plans = read_spec(text, tuple(names)).plans
+    return metadata.frame_of([_transform(folder, *pair) for pair in zip(names, plans, strict=True)], names)

@@ -22,14 +22,21 @@ _CLASSES = {
     "Graph": "!-~",
     "Print": " -~",
     "Blank": r" \t",
-    "Space": r"\s",
+    "Space": r"\t-\r ",
     "Cntrl": r"\x00-\x1f\x7f",
     "ASCII": r"\x00-\x7f",
 }
+_SHORTHANDS = {r"\h": "Blank", r"\s": "Space"}
 _CATEGORIES = {"Alphabetic": "L", "Letter": "L", "Lowercase": "Ll", "Uppercase": "Lu", "Punctuation": "P"}
 _RESPELLED = {r"\z": r"\Z", r"\Z": "$", r"\R": r"(?:\r\n|[\n-\r\x85\u2028\u2029])", r"\e": r"\x1b"}
 _TOKEN = re.compile(r"\\Q(.*?)(?:\\E|\Z)|\\[pP](?:\{(\w+)\}|(\w))|\\k<(\w+)>|\\.|\(\?<(?=\w)|&&|.", re.DOTALL)
+_BESIDE_A_CLASS = re.compile(r"(?<=\\[dDwWsSh])-|(?<=\w\})-|-\\[dDwWsShpP]")  # as in [\w-.], where - makes no range
 _REFERENCE = re.compile(r"\\(.)|\$(\d+)|\$\{(\w+)\}|([$\\])", re.DOTALL)
+# What Python and Arrow's RE2 read alike: no anchors, flags, look-arounds, back-references or repeated groups.
+_PORTABLE_SYMBOL = r"(?:\\[dDwWtnr]|\\[^\w ]|[^\\^$()\[\]{}*+?|])"
+_PORTABLE_CLASS = r"\[\^?+(?:\\[dDwWtnr]|\\[^\w ]|[^\\\]])+\]"
+_PORTABLE_REPEAT = r"(?:[*+?]|\{\d\d?(?:,\d{0,2})?\})?"
+_PORTABLE = re.compile(rf"(?:(?:{_PORTABLE_SYMBOL}|{_PORTABLE_CLASS}){_PORTABLE_REPEAT}|\)\??|[(|])++")
 
 
 @cache
@@ -62,16 +69,18 @@ def _translated(pattern: str) -> str:
         token, name = found[0], found[2] or found[3]
         if found[1] is not None:
             token = re.escape(found[1])
-        elif name or token == r"\h":
-            members = _members(name or "Blank", token[1] == "P")
+        elif name or token in _SHORTHANDS:
+            members = _members(name or _SHORTHANDS[token], token[1] == "P")
             token = members if depth else f"[{members}]"
-        elif token == "[" or (token == "]" and depth):
-            depth += 1 if token == "[" else -1
-            token = token if depth == (token == "[") else ""
+        elif token == "[":
+            token, depth = "" if depth else token, depth + 1
+        elif depth and token == "]":
+            token, depth = "" if depth > 1 else token, depth - 1
         elif depth and (token == "&&" or (token == "^" and not pieces[-1])):
             raise DMLError(f"intersecting or negating inside a character class is not supported: {pattern!r}")
         elif depth:
-            token = re.escape(token) if token in ("|", "~", "&") else token
+            is_plain_dash = token == "-" and _BESIDE_A_CLASS.match(pattern, found.start())
+            token = re.escape(token) if is_plain_dash or token in ("|", "~", "&") else token
         elif found[4]:
             token = f"(?P={found[4]})"
         else:
@@ -87,6 +96,17 @@ def compiled(pattern: str) -> re.Pattern[str]:
     except (re.error, ValueError, OverflowError) as failure:
         cause = getattr(failure, "msg", failure)
         raise DMLError(f"the regular expression {pattern!r} is wrong or not supported: {cause}") from None
+
+
+def portable(pattern: str) -> str | None:
+    """The pattern for Arrow, if that is sure to find the same matches in ASCII text."""
+    expression = compiled(pattern)
+    return expression.pattern if _PORTABLE.fullmatch(expression.pattern) and not expression.match("") else None
+
+
+def is_one_class(pattern: str) -> bool:
+    """Whether the pattern only asks for one character, or a run of them, from some set."""
+    return bool(re.fullmatch(rf"(?:{_PORTABLE_SYMBOL}|{_PORTABLE_CLASS})\+?", compiled(pattern).pattern))
 
 
 def split(text: str, pattern: str, limit: int = 0) -> list[str]:
