@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pydml.numerics.lanes import run_if_it_pays
-from pydml.numerics.pooling_kernels import add_up, find_largest, route_gradient
+from pydml.numerics.pooling_kernels import pool_planes, route_gradient
 from pydml.numerics.windows import Axis, Windows, for_each, split
 from pydml.runtime import memory
 from pydml.runtime.matrices import dense, is_dense
@@ -24,7 +24,7 @@ def largest(X: Matrix, windows: Windows) -> Dense:
     _, _, down, across = windows
 
     def pool(out: Dense, planes: Dense) -> None:
-        if not run_if_it_pays(find_largest, _numpy_seconds(out, windows), out, planes, *down[1:], *across[1:]):
+        if not _pooled_by_kernel(out, planes, windows, adding=False):
             _reduce(np.maximum, -np.inf, planes, windows, out)
             out += 0.0  # NumPy's choice between 0 and -0 varies with the processor
 
@@ -50,7 +50,7 @@ def mean(X: Matrix, windows: Windows) -> Dense:
     def pool(out: Dense, planes: Dense) -> None:
         if _is_global(windows):
             np.einsum("pyx->p", planes, out=out[:, 0, 0])
-        elif not run_if_it_pays(add_up, _numpy_seconds(out, windows) / 2, out, planes, *down[1:], *across[1:]):
+        elif not _pooled_by_kernel(out, planes, windows, adding=True):
             _reduce(np.add, 0.0, planes, windows, out)
         out /= windows.area
 
@@ -109,6 +109,11 @@ def _is_global(windows: Windows) -> bool:
 
 def _numpy_seconds(out: Dense, windows: Windows) -> float:
     return windows.area * (out.size * NUMPY_SECONDS_PER_LOOK + NUMPY_SECONDS_PER_CALL)
+
+
+def _pooled_by_kernel(out: Dense, planes: Dense, windows: Windows, adding: bool) -> bool:
+    sizes = *windows.down[1:], *windows.across[1:]
+    return run_if_it_pays(pool_planes, _numpy_seconds(out, windows), out, planes, adding, *sizes)
 
 
 def _reduce(combine: np.ufunc, neutral: float, planes: Dense, windows: Windows, out: Dense) -> None:

@@ -1,4 +1,4 @@
-"""The kernels of pooling. After its arrays, each takes the window, stride and padding, first down and then across."""
+"""The kernels of pooling. The last arguments are the window, stride and padding, first down and then across."""
 
 from __future__ import annotations
 
@@ -40,9 +40,7 @@ def _clip(stop: int, window: int, stride: int, padding: int, size: int) -> tuple
     return first, min(start + window, size) - first
 
 
-def _pooled(cells: Any, width: int, rows: int, cols: int, adding: bool) -> Any:
-    if not adding:
-        return _largest_in(cells, width, rows, cols)
+def _sum_in(cells: Any, width: int, rows: int, cols: int) -> Any:
     total = 0.0
     for col in range(cols):
         column = 0.0
@@ -52,48 +50,30 @@ def _pooled(cells: Any, width: int, rows: int, cols: int, adding: bool) -> Any:
     return total
 
 
-def _pool_run(results: Any, cells: Any, count: int, width: int, side: int, stride: int, adding: bool) -> None:
-    """Square windows that are wholly inside the image. Given constant sizes, the loops unroll and vectorise."""
-    for x in range(count):
-        results[x] = _pooled(advance(cells, x * stride), width, side, side, adding)
+def _pooled(cells: Any, width: int, rows: int, cols: int, adding: bool) -> Any:
+    return _sum_in(cells, width, rows, cols) if adding else _largest_in(cells, width, rows, cols)
 
 
-def _pool(
-    out: Dense, planes: Dense, high: int, down: int, above: int, wide: int, across: int, beside: int, adding: bool
+@kernel
+def pool_planes(
+    out: Dense, planes: Dense, adding: bool, high: int, down: int, above: int, wide: int, across: int, beside: int
 ) -> None:
+    """The largest cell of each window, or if `adding`, their sum."""
     count, height, width = planes.shape
-    stops = out.shape[2]
-    first = min(stops, -(-beside // across))
-    whole = max(0, (width + beside - wide) // across + 1 - first)
     for plane in range(count):
         for y in range(out.shape[1]):
             top, rows = _clip(y, high, down, above, height)
             line, results = advance(planes[plane, 0], top * width), advance(out[plane, y], 0)
-            run, cells, done = advance(results, first), advance(line, first * across - beside), whole
-            if rows == wide == 2 and across == 2:
-                _pool_run(run, cells, whole, width, 2, 2, adding)
-            elif rows == wide == 3 and across == 2:
-                _pool_run(run, cells, whole, width, 3, 2, adding)
-            elif rows == wide == 3 and across == 1:
-                _pool_run(run, cells, whole, width, 3, 1, adding)
-            else:
-                done = 0
-            for other in range(stops - done):
-                x = other if other < first else other + done
+            if rows == 2 and wide == 2 and across == 2 and beside == 0:  # known sizes let the loops unroll
+                for x in range(out.shape[2]):
+                    results[x] = _pooled(advance(line, 2 * x), width, 2, 2, adding)
+                continue
+            for x in range(out.shape[2]):
                 left, cols = _clip(x, wide, across, beside, width)
-                results[x] = _pooled(advance(line, left), width, rows, cols, adding)
-
-
-@kernel
-def find_largest(
-    out: Dense, planes: Dense, high: int, down: int, above: int, wide: int, across: int, beside: int
-) -> None:
-    _pool(out, planes, high, down, above, wide, across, beside, False)
-
-
-@kernel
-def add_up(out: Dense, planes: Dense, high: int, down: int, above: int, wide: int, across: int, beside: int) -> None:
-    _pool(out, planes, high, down, above, wide, across, beside, True)
+                if rows == 3 and cols == 3:
+                    results[x] = _pooled(advance(line, left), width, 3, 3, adding)
+                else:
+                    results[x] = _pooled(advance(line, left), width, rows, cols, adding)
 
 
 @kernel
