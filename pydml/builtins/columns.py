@@ -14,10 +14,13 @@ from pydml.runtime.values import Matrix, Value
 
 COLUMNS_PER_PANEL = 8  # one cache line
 LEAST_ROWS = 1024
+PLAIN_REQUESTS = 2
 MOST_CELLS_KEPT = 1 << 24
 
 
 class Columns:
+    """Copies of a matrix's columns, made a panel at a time once a loop has asked for a few."""
+
     def __init__(self, X: Matrix) -> None:
         self.shape = X.shape
         self._X: Any = X
@@ -29,18 +32,18 @@ class Columns:
         """None where plain indexing is as good."""
         self._requests += 1
         rows, cols = self.shape
-        if self._requests <= 2 or rows < LEAST_ROWS or cols == 1:
+        if self._requests <= PLAIN_REQUESTS or rows < LEAST_ROWS or cols == 1:
             return None
         if type(self._X) is ndarray:
-            return (
-                self._from_panel(at)
-                if self._X.strides[0] != 8 and rows * COLUMNS_PER_PANEL <= MOST_CELLS_KEPT
-                else None
-            )
+            is_by_columns = self._X.strides[0] == self._X.itemsize
+            return None if is_by_columns or rows * COLUMNS_PER_PANEL > MOST_CELLS_KEPT else self._from_panel(at)
+        return self._from_sparse(at)
+
+    def _from_sparse(self, at: int) -> Matrix:
         if self._by_columns is None:
             self._by_columns = self._X.tocsc()
         stored = slice(*self._by_columns.indptr[at : at + 2])
-        column = zeros(rows, 1)
+        column = zeros(self.shape[0], 1)
         column[self._by_columns.indices[stored], 0] = self._by_columns.data[stored]
         return column
 
@@ -61,5 +64,6 @@ def columns_of(X: Matrix, /) -> Value:
 
 @builtin(effect=Effect.NONE)
 def column(X: Matrix, columns: Value, col: Value, /) -> Matrix:
+    """X[, col], where `columns` is columns_of(X)."""
     found = columns.column(extents(X, None, None, col, None)[1].start)
     return index(X, None, None, col, None) if found is None else found

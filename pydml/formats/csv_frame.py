@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import re
-from itertools import chain, groupby, islice
+from itertools import chain, groupby, islice, pairwise
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from pydml.formats import columns, lines
+from pydml.formats.csv_margins import kept_columns, kept_rows
 from pydml.formats.csv_records import METADATA_ROWS, PADDING, Sheet, blank_rows, count_cells, load_sheets, separator
 from pydml.formats.description import Description
-from pydml.formats.scalars import MISSING
+from pydml.formats.scalars import MISSING, number_in
 from pydml.formats.targets import write_chunks
-from pydml.frames import arrays, schema
+from pydml.frames import arrays, indexing, schema
 from pydml.frames.arrays import STRING
 from pydml.frames.spelling import joined, matches, rows_as_text
 from pydml.runtime.errors import DMLError
@@ -25,16 +26,28 @@ from pydml.runtime.threads import run_tasks
 
 def read_frame(path: str, description: Description) -> Frame:
     sheets, blank_lines = load_sheets(path, description)
-    width = sheets[-1].width
-    sheets = [sheet for sheet in sheets if sheet.width == width]
+    width = sheets[0].width
     _require_plain_layout(sheets[0])
-    types = columns.declared_types(path, description, width)
-    parts = [_read_sheet(sheet, types) for sheet in sheets]
+    types = _types(path, sheets)
+    spare = ["STRING"] * (width - len(types))
+    parts = [_read_sheet(sheet, types + spare) for sheet in sheets]
     if width and (blanks := blank_rows(description, sum(len(part[0]) for part in parts), blank_lines)):
         parts.append([_finish(sheets[-1], 0, arrays.from_strings([""] * blanks), types[0])])
     header = sheets[0].header
     whole = [columns.concatenated(pieces) for pieces in zip(*parts, strict=True)]
-    return Frame(whole, header and header.cells, _metadata(sheets[0]))
+    frame = Frame(whole, header and header.cells, _metadata(sheets[0]))
+    return indexing.select(frame, slice(0, kept_rows(sheets, frame.shape[0])), slice(0, len(types)))
+
+
+def _types(path: str, sheets: list[Sheet]) -> list[str]:
+    """Those of the columns that hold data. A schema of several types says how many there are, as `cols` does."""
+    given = sheets[0].description
+    named = len(columns.schema_types(given.schema or "STRING"))
+    width = kept_columns(sheets, named if named > 1 else given.cols)
+    try:
+        return columns.declared_types(path, given, width)
+    except DMLError as error:
+        raise DMLError(error.message, hint=sheets[0].layout_hint()) from None
 
 
 def _require_plain_layout(sheet: Sheet) -> None:
@@ -53,6 +66,9 @@ def _require_plain_layout(sheet: Sheet) -> None:
     if len(names) > 2 and names[0] and not any(names[1:]):
         hint = sheet.layout_hint() or "pass skip=0 if it is the header all the same"
         raise sheet.text.error(0, f"{names[0][:60]!r} seems to be a title, not a header", hint)
+    if names[1:].count("") > 1 and any(not left and right for left, right in pairwise(names[1:])):
+        hint = "pass skip=1 if the names are on the next line, or skip=0 if this is the header"
+        sheet.text.warn(0, f"the header leaves {names.count('')} columns without a name", hint)
 
 
 def _metadata(sheet: Sheet) -> list[ColumnMetadata] | None:
@@ -135,9 +151,9 @@ def _finish(sheet: Sheet, at: int, cells: pa.Array, name: str) -> pa.Array:
 
     def error_at(row: int, cause: str) -> DMLError:
         record = next(islice(sheet.records(), row, None), None)
-        hint = "correct the schema, or list the cell in naStrings if it marks a missing value"
-        if row == 0 and not given.header:
-            hint = "if this line names the columns, pass header=TRUE"
+        cell, hint = record.cells[at] if record else "", "correct the schema if the column is of another type"
+        if number_in(cell) is None:
+            hint = sheet.number_hint(cell, row == 0, hint)
         return sheet.text.error(record.start if record else sheet.end, f"{cause}, in column {at + 1}", hint)
 
     return schema.without_gaps(columns.typed(cells, name, error_at))

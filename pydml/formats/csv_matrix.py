@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-import re
 from array import array
 from itertools import chain
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from pydml.formats.csv_margins import kept_columns, kept_rows
 from pydml.formats.csv_records import Record, Sheet, blank_rows, load_sheets, separator
 from pydml.formats.description import Description
 from pydml.formats.scalars import MISSING, number_in
@@ -26,10 +26,11 @@ LEAST_BYTES_FOR_ARROW = 1 << 18  # a smaller file is read sooner than Arrow is i
 
 def read_matrix(path: str, description: Description) -> Matrix:
     sheets, blank_lines = load_sheets(path, description)
-    parts = [read_sheet(sheet) for sheet in sheets if sheet.width == sheets[-1].width]
+    parts = list(map(read_sheet, sheets))
     if blanks := blank_rows(description, sum(map(len, parts)), blank_lines):
         parts.append(np.full((blanks, sheets[-1].width), _marks(description).get("", math.nan)))
-    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+    X = parts[0] if len(parts) == 1 else np.concatenate(parts)
+    return np.ascontiguousarray(X[: kept_rows(sheets, len(X)), : kept_columns(sheets, description.cols)])
 
 
 def _marks(description: Description) -> dict[str, float]:
@@ -60,19 +61,10 @@ def read_sheet(sheet: Sheet) -> Dense:
 def _not_a_number(sheet: Sheet, record: Record, column: int, first: bool) -> DMLError:
     cell = record.cells[column]
     if not cell:
-        return sheet.text.error(
-            record.start, f"column {column + 1} is empty", "fill=TRUE reads empty cells as `default`"
-        )
-    if re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell):
-        hint = 'if the comma is a decimal mark, pass dec=","; thousands separators must be removed'
-    elif layout := sheet.layout_hint():
-        hint = layout
-    elif first and not sheet.description.header and all(number_in(other) is None for other in record.cells):
-        hint = "if this line names the columns, pass header=TRUE"
-    elif any(map(str.isdecimal, cell)) and not cell.startswith("#"):
-        hint = 'a number is written as -1234.5 or 1.2e3; data_type="frame" reads text'
-    else:
-        hint = f'if it marks a missing value, pass naStrings=["{cell[:60]}"]; data_type="frame" reads text'
+        hint = "fill=TRUE reads empty cells as `default`"
+        return sheet.text.error(record.start, f"column {column + 1} is empty", hint)
+    may_be_header = first and all(number_in(other) is None for other in record.cells)
+    hint = sheet.number_hint(cell, may_be_header, 'data_type="frame" reads text')
     return sheet.text.error(record.start, f"{cell[:60]!r} in column {column + 1} is not a number", hint)
 
 

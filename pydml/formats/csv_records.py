@@ -104,9 +104,8 @@ class Sheet:
             inside, closed, rest, more = found.groups()
             rest = rest.decode().rstrip(self._padding)
             if inside is not None and (not closed or (rest and b"\n" in inside)):
-                raise self.text.error(
-                    at, "a quote is opened and not closed", 'a quote inside a quoted cell is written ""'
-                )
+                hint = 'a quote inside a quoted cell is written ""'
+                raise self.text.error(at, "a quote is opened and not closed", hint)
             cells.append((inside or b"").replace(b'""', b'"').decode() + rest)
             at = found.end()
             if not more:
@@ -140,10 +139,22 @@ class Sheet:
             return f'the cells seem to be separated by "{other}": pass sep="{other}"'
         records = [*filter(None, [self.header]), *islice(self._split(), 12)]
         widths = [sum(map(bool, record.cells)) for record in records]
-        if len(widths) > 1 and widths[0] == 1 < widths[-1]:
+        if widths and widths[0] == 1 < max(widths):
             lines = self.text.line_at(next(r.start for r, width in zip(records, widths, strict=True) if width > 1)) - 1
             return f"if the lines above the table are a title, pass skip={lines}"
         return None
+
+    def number_hint(self, cell: str, may_be_header: bool, otherwise: str) -> str:
+        """What to do about a cell that should have been a number."""
+        if re.fullmatch(r"[-+]?\d*,\d+([eE][-+]?\d+)?", cell):
+            return 'if the comma is a decimal mark, pass dec=","; thousands separators must be removed'
+        if layout := self.layout_hint():
+            return layout
+        if may_be_header and not self.description.header:
+            return "if this line names the columns, pass header=TRUE"
+        if any(map(str.isdecimal, cell)) and not cell.startswith("#"):
+            return f"a number is written as -1234.5 or 1.2e3; {otherwise}"
+        return f'if it marks a missing value, pass naStrings=["{cell[:60]}"]; {otherwise}'
 
     def table(self, types: Sequence[pa.DataType], nulls: Sequence[str] = ()) -> pa.Table | None:
         """The rows as columns of the given types, or None if Arrow cannot read them so. Text is not trimmed."""
@@ -182,7 +193,8 @@ def load_sheets(path: str, description: Description) -> tuple[list[Sheet], int]:
     last = sheets[-1]
     if not last.width and description.rows is None:
         raise DMLError(f"{path} has no rows")
-    return sheets, last.drop_last_blank_lines() if last.width <= 1 else 0
+    blank_lines = last.drop_last_blank_lines() if last.width <= 1 else 0
+    return [sheet for sheet in sheets if sheet.width == last.width], blank_lines
 
 
 def blank_rows(description: Description, rows: int, blank_lines: int) -> int:

@@ -59,6 +59,8 @@ def read_matrix(path: str, description: Description) -> Matrix:
             parts.append(features._replace(rows=features.rows + rows))
             labels.append(found)
             rows += len(found)
+    if not rows and description.rows is None:
+        raise DMLError(f"{path} has no rows")
     cols = cells.extent(parts)[1] if description.cols is None else description.cols
     description.require_shape(path, (rows, cols))
     parts.append(Cells(np.arange(rows), np.full(rows, cols), np.concatenate(labels)))

@@ -80,6 +80,14 @@ class Text(NamedTuple):
         """The error for a fault at a byte offset."""
         return DMLError(f"{self.path}, line {self.line_at(offset)}: {cause}", hint=hint)
 
+    def warn(self, offset: int, cause: str, hint: str) -> None:
+        """For what is allowed, but more often a mistake than meant."""
+        import logging
+
+        logging.getLogger("pydml").warning(
+            "warning: %s, line %d: %s\n  hint: %s", self.path, self.line_at(offset), cause, hint
+        )
+
 
 def load_text(path: str, encoding: str | None = None) -> Text:
     data = read_bytes(path)

@@ -12,6 +12,7 @@ from scipy.sparse import coo_array, save_npz
 
 from pydml.builtins.io import read
 from pydml.formats import csv_matrix
+from pydml.frames.casts import to_matrix
 from pydml.runtime.errors import DMLError
 from pydml.runtime.lists import DMLList
 from pydml.runtime.matrices import dense
@@ -92,6 +93,12 @@ def test_frames(content, options, expected):
         ("a.csv", "1,2\n3,\n", {"fill": False}, ["line 2", "empty"]),
         ("a.csv", "1,2\n", {"rows": 2}, ["1 rows", "declared to have 2"]),
         ("a.csv", "\n", {}, ["no rows"]),
+        ("a.svm", "", {}, ["no rows"]),
+        ("a.csv", "1,2,\n3,4,5\n", {"cols": 2}, ["3 columns", "declared to have 2"]),
+        ("a.csv", "1,2\n3,\n,\n", {"rows": 1}, ["3 rows", "declared to have 1"]),
+        ("a.csv", "```csv\nx,y\n1,2\n```\n", FRAME | {"header": True}, ["line 1", "skip=1"]),
+        ("a.csv", "# Source\n# Date\nx,y\n1,2\n", {"header": True, "schema": "int,int"}, ["skip=2"]),
+        ("a.csv", "a;1\nb;2,5\n", {"sep": ";", "schema": "string,double"}, ["line 2", 'dec=","']),
         ("a.csv", b"a\ncaf\xe9\n", FRAME, ["line 2", "not UTF-8", "encoding="]),
         ("a.csv", "a;b\n1,5;2\n", FRAME | {"header": True}, ['sep=";"']),
         ("a.csv", "a;b\nc;d\n", FRAME, ['sep=";"']),
@@ -140,6 +147,41 @@ def test_wrong_mtd(mtd, message):
     saved("a.mtd", mtd)
     with pytest.raises(DMLError, match=message):
         read(saved("a", "1 1 1\n"), format="text")
+
+
+@pytest.mark.parametrize("kind", ["matrix", "frame"])
+@pytest.mark.parametrize(
+    ("content", "shape", "warning", "mend"),
+    [
+        ("x,y,\r\n1,2,\r\n\r\n3,,", (2, 3), "line 2: every line ends with ','", {"cols": 2}),
+        ("x,y,,\n1,2,,\n3,,,\n", (2, 4), "every line ends with ',,'", {"cols": 2}),
+        ("x,y\n1,2\n3,\n,\n\n , \n", (4, 2), "line 4: the last 2 rows have only separators", {"rows": 2}),
+    ],
+)
+def test_empty_margins_are_named_unless_the_size_is_declared(caplog, kind, content, shape, warning, mend):
+    options = {"header": True, "data_type": kind}
+    mended = read(saved("a.csv", content), **options, **mend)
+    assert read("a.csv", **options, rows=shape[0], cols=shape[1]).shape == shape
+    np.testing.assert_equal(mended if kind == "matrix" else np.nan_to_num(to_matrix(mended)), [[1, 2], [3, 0]])
+    assert not caplog.text
+    assert read("a.csv", **options).shape == shape
+    [(key, size)] = mend.items()
+    assert warning in caplog.text and f"pass {key}={size}" in caplog.text
+
+
+@pytest.mark.parametrize("content", ["x,y\n1,\n2,\n", ",x,y\n1,2,\n,,\n3,4,\n", 'x,y\n1,"\n,\n"\n'])
+def test_empty_cells_elsewhere_give_no_warning(caplog, content):
+    read(saved("a.csv", content), **FRAME, header=True)
+    assert not caplog.text
+
+
+def test_a_schema_says_where_the_columns_end():
+    assert read(saved("a.csv", "a,1,\nb,2,\n"), schema="string,int").shape == (2, 2)
+
+
+def test_a_header_of_two_rows_is_named(caplog):
+    read(saved("a.csv", "Person,,Size,\nname,city,height,weight\na,b,1,2\n"), **FRAME, header=True)
+    assert "skip=1" in caplog.text
 
 
 def test_the_last_of_repeated_cells_counts_in_a_sparse_matrix():
