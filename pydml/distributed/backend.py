@@ -30,9 +30,9 @@ class ClusterHooks(Hooks):
             record_of(function)
         except KeyError:  # one of the compiler's helpers, which reads no cells
             return function
-        return (
-            function if function in INDIFFERENT else update_wrapper(partial(apply, self._cluster, function), function)
-        )
+        if function in INDIFFERENT:
+            return function
+        return update_wrapper(partial(apply, self._cluster, function), function)
 
     def region(self, description: Any) -> Any:
         return BlockedRegion(self._cluster, description)

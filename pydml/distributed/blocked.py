@@ -71,6 +71,10 @@ def dense_bytes(shape: Shape) -> int:
     return 8 * shape[0] * shape[1]
 
 
+def sparse_row_bytes(stored_cells: float) -> float:
+    return 12 * stored_cells + 4
+
+
 def stored_bytes(X: Any) -> int:
     return int(X.nbytes if is_dense(X) else X.data.nbytes + X.indices.nbytes + X.indptr.nbytes)
 

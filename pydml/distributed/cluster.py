@@ -40,6 +40,7 @@ def stack(*parts: Matrix) -> Matrix:
 
 
 def same(value: Value) -> Value:
+    """As a task, it puts its argument on a worker."""
     return value
 
 
@@ -61,8 +62,10 @@ def _fold(combine: Callable[[Any, Any], Any], *parts: Any) -> Any:
 
 
 def _size_text(size: float) -> str:
-    unit, scale = next((u, s) for u, s in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3), ("bytes", 0)) if size >= s)
-    return f"{size / (scale or 1):,.1f}".removesuffix(".0") + f" {unit}"
+    for unit, scale in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if size >= scale:
+            return f"{size / scale:,.1f}".removesuffix(".0") + f" {unit}"
+    return f"{size:.0f} bytes"
 
 
 class Cluster:
@@ -106,6 +109,13 @@ class Cluster:
             if self.is_small(X):
                 X.stripes.local = local
         return transpose(local) if X.transposed else local
+
+    def collected_if_small(self, values: tuple[Value, ...]) -> tuple[Value, ...]:
+        """The operands of an operation, all here if none is large enough to repay a task."""
+        held = [X for X in values if type(X) is Blocked]
+        if not held or not all(map(self.is_small, held)):
+            return values
+        return tuple(self.collect(X) if type(X) is Blocked else X for X in values)
 
     def localized(self, value: Value, operation: str) -> Value:
         """The value with no blocked matrix in it."""
@@ -177,13 +187,12 @@ class Cluster:
         return blocks
 
     def _range(self, held: Stripes, top: int, bottom: int) -> Handle:
-        pieces = [
-            block
-            if top <= first and last <= bottom
-            else self.map(cut, [block], [slice(max(top - first, 0), bottom - first)])[0]
-            for block, first, last in held.spans()
-            if first < bottom and top < last
-        ]
+        pieces = []
+        for block, first, last in held.spans():
+            if top <= first and last <= bottom:
+                pieces.append(block)
+            elif first < bottom and top < last:
+                pieces += self.map(cut, [block], [slice(max(top - first, 0), bottom - first)])
         return pieces[0] if len(pieces) == 1 else self.workers.start(stack, [pieces])[0]
 
     def bounds_for(self, operands: Sequence[Value], rows: int, cols: int) -> Bounds:

@@ -48,10 +48,9 @@ def apply(cluster: Cluster, function: Any, /, *args: Value, **named: Value) -> V
         return function(*args, **named)
     chosen = _executors.get(function) or _executors.get(record_of(function).pattern)
     if chosen:
-        held = [value for value in args if type(value) is Blocked]
-        if held and chosen.also is not always and all(map(cluster.is_small, held)):
-            args, held = tuple(cluster.collect(x) if type(x) is Blocked else x for x in args), []
-        if held or (chosen.also and chosen.also(cluster, *args, **named)):
+        if chosen.also is not always:
+            args = cluster.collected_if_small(args)
+        if Blocked in map(type, args) or (chosen.also and chosen.also(cluster, *args, **named)):
             result = chosen.run(cluster, function, *args, **named)
             if result is not NotImplemented:
                 return cluster.placed(result) if type(result) is Blocked else result

@@ -49,6 +49,7 @@ class _Run:
         return find_object(self._steps[value].module, self._steps[value].name)
 
     def outputs(self, inputs: tuple[Value, ...], outputs: tuple[int, ...]) -> list[Value]:
+        """Each round runs the steps on small values here, and then as many others as one pass over the blocks can."""
         known, waiting = dict(enumerate(inputs)), dict(self._steps)
         while waiting:
             members: list[int] = []
@@ -111,9 +112,9 @@ class BlockedRegion:
         cluster = self._cluster
         if stays_local.get():
             return self._local(inputs, donors)
+        if (collected := cluster.collected_if_small(inputs)) is not inputs:
+            inputs, donors = collected, ()  # a collected matrix is shared, so none is overwritten
         held = [x for x in inputs if type(x) is Blocked]
-        if held and all(map(cluster.is_small, held)):
-            inputs, donors, held = tuple(cluster.collect(x) if type(x) is Blocked else x for x in inputs), (), []
         given = [x.shape if is_matrix(x) else None for x in inputs]
         if not held:
             tallest, widest = (max((shape[axis] for shape in given if shape), default=0) for axis in (0, 1))

@@ -177,7 +177,7 @@ def _result_count(expression: str, context: str) -> int:
                 return len(modules.signature(function).results)
             if record := all_builtins().get(value.name):
                 return len(record.signature.results)
-            for function in modules.library_builtin(value.name).values():
+            if function := next(iter(modules.library_builtin(value.name).values()), None):
                 return len(modules.signature(function).results)
     return 1
 

@@ -30,7 +30,18 @@ def given(monkeypatch):
     return {"W": csr_array(W), "U": U, "V": V, "X": X}
 
 
-def assert_same_as_local(statement, given, backend, divided):
+def assert_sampled(statement, given, divided, budget):
+    """The result is the local one, and no task forms a product that is wider than the factors."""
+    backend = tiny_blocks(limits=TINY._replace(budget=budget, collectable=budget, most_blocks=12))
+    start = backend.cluster.workers.start
+
+    def watched(function, calls):
+        results = start(function, calls)
+        if getattr(function, "__name__", "") in ("matmul", "_add_term"):
+            assert all(result.shape[1] <= given["V"].shape[1] for result in results)
+        return results
+
+    backend.cluster.workers.start = watched
     (expected,) = Program(text=statement).run(given, ["R"])
     placed = {name: backend.cluster.divided(X) if name in divided else X for name, X in given.items()}
     (actual,) = Program(text=statement, hooks=backend.hooks).run(placed, ["R"])
@@ -40,25 +51,12 @@ def assert_same_as_local(statement, given, backend, divided):
 
 @pytest.mark.parametrize("divided", ["W", "WU", "WUVX", "U", "V"])
 @pytest.mark.parametrize("statement", STATEMENTS)
-def test_only_the_stored_cells_are_computed(statement, divided, given, monkeypatch):
-    backend = tiny_blocks(limits=TINY._replace(collectable=TINY.budget, most_blocks=12))
-    start, widest = backend.cluster.workers.start, [0]
-
-    def watched(function, calls):
-        results = start(function, calls)
-        if getattr(function, "__name__", "") in ("matmul", "_add_term"):
-            widest.extend(result.shape[1] for result in results)
-        return results
-
-    monkeypatch.setattr(backend.cluster.workers, "start", watched)
-    assert_same_as_local(statement, given, backend, divided)
-    assert max(widest) <= given["V"].shape[1]
+def test_only_the_stored_cells_are_computed(statement, divided, given):
+    assert_sampled(statement, given, divided, TINY.budget)
 
 
 def test_a_mask_inside_the_normal_equations(given):
-    statement = "T = t(V); while (FALSE) {}; R = t(U) %*% (W * (U %*% T))"
-    given["U"][3] = np.finfo(float).max  # where the mask is empty, and the whole product would overflow
-    assert_same_as_local(statement, given, tiny_blocks(limits=TINY._replace(most_blocks=12)), "WU")
+    assert_sampled("T = t(V); while (FALSE) {}; R = t(U) %*% (W * (U %*% T))", given, "WU", given["V"].nbytes)
 
 
 def test_a_product_that_no_machine_could_hold(client):

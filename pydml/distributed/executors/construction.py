@@ -6,7 +6,7 @@ from itertools import repeat
 from typing import Any
 
 from pydml.builtins import construction, random
-from pydml.distributed.blocked import blocked, dense_bytes, heights
+from pydml.distributed.blocked import blocked, dense_bytes, heights, sparse_row_bytes
 from pydml.distributed.cluster import Cluster
 from pydml.distributed.dispatch import executor
 from pydml.numerics.random.blocks import BLOCK, RandomMatrix, generate_row_blocks
@@ -14,7 +14,6 @@ from pydml.runtime import matrices, memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.values import Matrix, Value
 
-BYTES_PER_STORED_CELL = 12
 MOST_BYTES_OF_ZEROS = 1 << 36
 
 
@@ -31,7 +30,7 @@ def _random_rows(plan: RandomMatrix, top: int, bottom: int) -> Matrix:
 
 def _random_row_bytes(rows: int, cols: int, sparsity: float) -> float:
     is_sparse = matrices.suits_sparse(min(rows, 8 * BLOCK), cols, sparsity * min(rows, 8 * BLOCK) * cols)
-    return BYTES_PER_STORED_CELL * sparsity * cols + 4 if is_sparse else 8 * cols
+    return sparse_row_bytes(sparsity * cols) if is_sparse else 8 * cols
 
 
 def _is_large_draw(cluster: Cluster, rows: int, cols: int, low: float, high: float, sparsity: float, *_: Any) -> bool:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pydml.builtins import aggregates, operators, selection, tables
-from pydml.distributed.blocked import Blocked, blocked
+from pydml.distributed.blocked import Blocked, Shape, blocked, sparse_row_bytes
 from pydml.distributed.cluster import Cluster, turned
 from pydml.distributed.dispatch import apply, executor, refuse
 from pydml.distributed.executors.patterns import map_rows
@@ -40,6 +40,12 @@ def _band(A: Any, B: Any, W: Any, top: int, bottom: int, cols: int) -> Matrix:
     return tables.table(A, B, W, bottom - top, cols)
 
 
+def _lined_up(operand: Value, shape: Shape) -> Value:
+    """table takes a row for a column of the same length."""
+    lies_across = is_matrix(operand) and 1 in shape and operand.shape == shape[::-1] != shape
+    return turned(operand) if lies_across else operand
+
+
 @executor(tables.table)
 def table(cluster: Cluster, function: Any, A: Value, B: Value, *more: Value, **named: Value) -> Value:
     weights, *dimensions = (named.get(name) for name in ("weights", "odim1", "odim2"))
@@ -48,11 +54,12 @@ def table(cluster: Cluster, function: Any, A: Value, B: Value, *more: Value, **n
         return NotImplemented
     W: Value = options.pop(0) if len(options) not in (0, 2) else 1.0
     given: list[Value] = [x for x in (A, B, W) if is_matrix(x)]
-    if given and 1 in (first := given[0].shape):
-        A, B, W = (turned(x) if getattr(x, "shape", None) == first[::-1] != first else x for x in (A, B, W))
-        given = [x for x in (A, B, W) if is_matrix(x)]
-    if not given or len({x.shape for x in given}) > 1:
-        return refuse(function, A, B, W) if given else NotImplemented
+    if not given:
+        return NotImplemented
+    A, B, W = (_lined_up(x, given[0].shape) for x in (A, B, W))
+    given = [x for x in (A, B, W) if is_matrix(x)]
+    if len({x.shape for x in given}) > 1:
+        refuse(function, A, B, W)
     shape = [conform(size, INT, "a dimension of table()") for size in options[:2]]
     bounds = cluster.bounds_for(given, *given[0].shape)
     pairs = list(zip(*cluster.arguments((A, B, W), list(map(is_matrix, (A, B, W))), bounds, "table"), strict=False))
@@ -61,9 +68,13 @@ def table(cluster: Cluster, function: Any, A: Value, B: Value, *more: Value, **n
         shape = [max(reach[axis] for reach in reaches) for axis in (1, 2)]
     if min(shape) < 1 or max(shape) >= LONGEST_TABLE:
         return NotImplemented
-    rows, cols = map(int, shape)
-    count = given[0].shape[0] * given[0].shape[1]
-    bands = cluster.limits.bounds(rows, 12 * count / rows + 4 if matrices.suits_sparse(rows, cols, count) else 8 * cols)
+    return _in_bands(cluster, pairs, reaches, given[0].shape[0] * given[0].shape[1], int(shape[0]), int(shape[1]))
+
+
+def _in_bands(cluster: Cluster, pairs: list[Any], reaches: list[Any], count: int, rows: int, cols: int) -> Value:
+    """Each band of the table's rows is the sum of what it gets from the blocks of pairs that reach it."""
+    is_sparse = matrices.suits_sparse(rows, cols, count)
+    bands = cluster.limits.bounds(rows, sparse_row_bytes(count / rows) if is_sparse else 8 * cols)
     blocks = []
     for top, bottom in pairwise(bands):
         calls = [

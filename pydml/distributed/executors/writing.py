@@ -23,9 +23,8 @@ FORMATS = ("csv", "parquet", "binary")
 
 def _write_part(X: Matrix, top: int, folder: str, number: int, given: Description) -> Description:
     if not os.path.isdir(folder):
-        raise DMLError(
-            f"a worker cannot see {os.path.dirname(os.path.dirname(folder))}", hint="write to a shared folder"
-        )
+        destination = os.path.dirname(os.path.dirname(folder))  # the draft is inside a staging folder
+        raise DMLError(f"a worker cannot see {destination}", hint="write to a shared folder")
     path = os.path.join(folder, f"part-{number:05}")
     files.write(X, path, given._replace(header=False) if number and given.header else given)
     written = read_mtd(path)
