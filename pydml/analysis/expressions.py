@@ -9,8 +9,8 @@ from functools import partial
 from typing import Any, TypeVar
 
 from pydml.analysis import suggestions
-from pydml.builtins import choices, control, indexing, lists, maths, operators, printing
-from pydml.builtins.registry import Builtin, all_builtins
+from pydml.builtins import choices, compression, control, indexing, lists, maths, operators, printing
+from pydml.builtins.registry import Builtin, all_builtins, record_of
 from pydml.ir import nodes as ir
 from pydml.ir.nodes import NOTHING, Const, Expr, Var, call
 from pydml.ir.walk import FreshNames
@@ -117,6 +117,8 @@ class ExpressionLowering:
             special = {"ifdef": self._ifdef, "exists": self._exists, "ifelse": self._ifelse}.get(node.name)
             if special and wanted == 1 and (value := special(node, *[a.value for a in node.arguments])):
                 return [value]
+            if node.name == "compress" and wanted == 2:
+                return self._builtin(node, record_of(compression.compress_into_bins), wanted)
             if record := all_builtins().get(node.name):
                 return self._builtin(node, record, wanted)
             if entries := self.modules.library_builtin(node.name):

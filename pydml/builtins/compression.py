@@ -20,7 +20,7 @@ from pydml.runtime.values import FRAME, MATRIX, Matrix, describe
 
 @builtin("compress", "decompress", effect=Effect.NONE, returns=lambda X: X & (MATRIX | FRAME))
 def compress(X: Matrix | Frame, /) -> Matrix | Frame:
-    """Gives X back unchanged."""
+    """Gives X back unchanged. With two results, [C, M] = compress(X, bins) cuts column j into bins[j] equal bins."""
     return X
 
 
