@@ -7,6 +7,8 @@ from typing import Any
 
 import numpy as np
 
+DATA_WORD = object.__basicsize__ // 8  # where NumPy's C interface keeps an array's address, in words from its start
+
 
 def select(test: Any, yes: Any, no: Any) -> Any:
     """A choice without a branch, so that loops around it vectorise."""
@@ -34,6 +36,17 @@ def advance(cells: Any, offset: int) -> Any:
 def call_address(address: int) -> int:
     """Calls the C function `int64 f(void)`."""
     return int(ctypes.CFUNCTYPE(ctypes.c_int64)(address)())
+
+
+def cells_at(address: int) -> Any:
+    """A pointer to the doubles there."""
+    return ctypes.cast(address, ctypes.POINTER(ctypes.c_double))
+
+
+def call_inner_loop(loop: Any, arrays: Any, sizes: Any, strides: Any) -> None:
+    """Calls the loop of a ufunc. Each argument is a run of words, and `loop` is what inner_loops.inner_loop gives."""
+    function = ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 4)(int(loop[0]))
+    function(arrays.ctypes.data, sizes.ctypes.data, strides.ctypes.data, int(loop[1]))
 
 
 def maximum(a: Any, b: Any) -> Any:

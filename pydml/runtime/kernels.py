@@ -9,12 +9,11 @@ runs load it without importing Numba, which would take longer than most programs
 from __future__ import annotations
 
 import ctypes
-import marshal
 import threading
 from collections.abc import Callable, Iterator
 from functools import cache as memoized
-from types import CodeType, FunctionType
-from typing import Any
+from types import CodeType, FunctionType, ModuleType
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -29,6 +28,9 @@ SECONDS_BEFORE_FIRST_LOAD = 0.015
 Parameter = str | tuple[str, int]
 Signature = tuple[Parameter, ...]
 
+F = TypeVar("F", bound=Callable[..., Any])
+
+_COMPILER = ("numba_bridge.py", "numba_intrinsics.py", "machine_code.py")
 _building = threading.RLock()
 
 
@@ -40,11 +42,18 @@ class Policy:
 class NativeCode:
     """The machine code of one function for one signature, which is fetched or built only when that pays."""
 
-    def __init__(self, function: Callable[[], FunctionType], signature: Signature, identity: Callable[[], Any]) -> None:
+    def __init__(
+        self,
+        function: Callable[[], FunctionType],
+        signature: Signature,
+        identity: Callable[[], Any],
+        seconds_before_compiling: float = SECONDS_BEFORE_COMPILING,
+    ) -> None:
         self.entry: Callable[..., int] | None = None
         self._function = function
         self._signature = signature
         self._identity = identity
+        self._seconds_before_compiling = seconds_before_compiling
         self._seconds_spent = 0.0
         self._looked_in_cache = False
 
@@ -53,7 +62,7 @@ class NativeCode:
         if self.entry is None:
             self._seconds_spent += seconds
             Policy.seconds_spent += seconds
-            if self._seconds_spent >= SECONDS_BEFORE_COMPILING or Policy.eager:
+            if self._seconds_spent >= self._seconds_before_compiling or Policy.eager:
                 self._obtain(build=True)
             elif (
                 not self._looked_in_cache
@@ -75,14 +84,14 @@ class NativeCode:
             if stored is None and build:
                 from pydml.runtime import numba_bridge
 
-                stored = marshal.dumps(numba_bridge.compile_kernel(self._function(), self._signature))
+                stored = numba_bridge.compile_kernel(self._function(), self._signature)
                 cache.store(key, stored)
             if stored is not None:
                 scalars = {"int": ctypes.c_int64, "float": ctypes.c_double}
                 parameters: list[Any] = [
                     scalars[p] if isinstance(p, str) else ctypes.py_object for p in self._signature
                 ]
-                self.entry = ctypes.CFUNCTYPE(ctypes.c_int64, *parameters)(machine_code.link(*marshal.loads(stored)))
+                self.entry = ctypes.CFUNCTYPE(ctypes.c_int64, *parameters)(machine_code.link(stored))
 
 
 class Kernel:
@@ -92,7 +101,6 @@ class Kernel:
         self.plain = function
         self.__doc__ = function.__doc__
         self._variants: dict[Signature, NativeCode] = {}
-        self._seconds_spent = 0.0
 
     def _variant(self, args: tuple[Any, ...]) -> NativeCode:
         signature = tuple([_parameter(arg) for arg in args])
@@ -123,6 +131,12 @@ def kernel(function: Callable[..., int | None]) -> Kernel:
     return Kernel(function)
 
 
+def out_of_line(function: F) -> F:
+    """For a long function that a kernel calls from many places. Any other is copied into its caller."""
+    function.is_out_of_line = True  # type: ignore[attr-defined]
+    return function
+
+
 def _parameter(arg: Any) -> Parameter:
     if type(arg) is np.ndarray:
         if not arg.flags.c_contiguous or not arg.ndim:
@@ -138,12 +152,19 @@ def _global_names(code: CodeType) -> Iterator[str]:
             yield from _global_names(constant)
 
 
+def _globals_used(function: FunctionType) -> Iterator[Any]:
+    """Those that it may reach through one of our modules too."""
+    names = list(_global_names(function.__code__))
+    for value in map(function.__globals__.get, names):
+        is_ours = isinstance(value, ModuleType) and value.__name__.startswith("pydml.")
+        yield from [getattr(value, name, None) for name in names] if is_ours else [value]
+
+
 def functions_reached(function: FunctionType) -> list[FunctionType]:
     """The function and all those that it calls, however indirectly."""
     reached = [function]
     for caller in reached:
-        for name in _global_names(caller.__code__):
-            callee = caller.__globals__.get(name)
+        for callee in _globals_used(caller):
             callee = callee.plain if isinstance(callee, Kernel) else callee
             if isinstance(callee, FunctionType) and callee not in reached:
                 reached.append(callee)
@@ -156,8 +177,10 @@ def _file_digest(path: str) -> str:
         return cache.digest(file.read())
 
 
-def fingerprint(function: Any) -> tuple[str, ...]:
-    """Changes whenever the source of the function, or of one that it calls, does."""
-    files = {reached.__code__.co_filename for reached in functions_reached(function)}
-    files.add(__file__.replace("kernels.py", "numba_bridge.py"))
-    return function.__qualname__, *sorted(map(_file_digest, files))
+@memoized
+def fingerprint(function: Any) -> tuple[Any, ...]:
+    """Changes whenever the source of the function or of one that it calls does, or a constant that they use."""
+    reached = functions_reached(function)
+    files = {f.__code__.co_filename for f in reached} | {__file__.replace("kernels.py", name) for name in _COMPILER}
+    constants = [value for f in reached for value in _globals_used(f) if isinstance(value, int | float)]
+    return function.__qualname__, sorted(map(_file_digest, files)), constants

@@ -1,8 +1,12 @@
-"""Compiling a kernel with Numba into object code that needs nothing from Numba to run."""
+"""Compiling a kernel with Numba into object code that needs nothing from Numba to run.
+
+Left to itself, Numba optimizes and assembles each function, and then again inside each of its callers. Here it only
+translates them, and LLVM works on the whole kernel once, which is several times quicker.
+"""
 
 from __future__ import annotations
 
-from functools import reduce
+from functools import cache
 from types import FunctionType
 from typing import Any
 
@@ -11,167 +15,117 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
-from numba.extending import register_jitable
+from numba.core import codegen, compiler
+from numba.core.compiler_lock import global_compiler_lock
+from numba.core.registry import cpu_target
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin
 
 from pydml.runtime import intrinsics, machine_code
 from pydml.runtime.kernels import Parameter, Signature, functions_reached
+from pydml.runtime.machine_code import ENTRY
+from pydml.runtime.numba_intrinsics import COMPILED_FORMS
 
-# Numba's stubs count the typing context among the arguments that a caller gives.
-intrinsic: Any = numba.extending.intrinsic
-overload: Any = numba.extending.overload
-
-_OPTIONS: dict[str, Any] = {"error_model": "numpy"}
-# Where NumPy's C interface keeps an array's data and shape, in words after the object's header.
-_DATA_WORD = object.__basicsize__ // 8
-_SHAPE_WORD = _DATA_WORD + 2
+_SHAPE_WORD = intrinsics.DATA_WORD + 2
+_WORD = ir.IntType(64)
+_CODEGEN = codegen.AOTCPUCodegen("pydml")
 
 
-@intrinsic
-def _pointer(_: Any, address: Any, dtype: Any) -> Any:
-    pointer = types.CPointer(dtype.dtype)
-    return pointer(address, dtype), lambda context, builder, _, args: builder.inttoptr(
-        args[0], context.get_value_type(pointer)
-    )
+class _Unoptimized(codegen.AOTCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        pass
 
 
-@intrinsic
-def _select(_: Any, test: Any, yes: Any, no: Any) -> Any:
-    both = types.float64 if types.float64 in (yes, no) else types.int64
-    return both(types.boolean, both, both), lambda _, builder, __, args: builder.select(*args)
+def _translate(function: Any, args: tuple[Any, ...]) -> Any:
+    flags: Any = compiler.Flags()
+    flags.error_model, flags.nrt = "numpy", False
+    flags.no_compile = flags.no_cpython_wrapper = flags.no_cfunc_wrapper = True
+    flags.forceinline = not hasattr(function, "is_out_of_line")
+    contexts, library = (cpu_target.typing_context, cpu_target.target_context), _Unoptimized(_CODEGEN, "kernel")
+    return compiler.compile_extra(*contexts, function, args, None, flags, {}, library)
 
 
-@intrinsic
-def _advance(_: Any, cells: Any, offset: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        is_array = isinstance(cells, types.Array)
-        return builder.gep(context.make_array(cells)(context, builder, args[0]).data if is_array else args[0], args[1:])
-
-    return types.CPointer(cells.dtype)(cells, types.int64), generate
+_translated = cache(_translate)
 
 
-@intrinsic
-def _call_address(_: Any, address: Any) -> Any:
-    function = ir.FunctionType(ir.IntType(64), []).as_pointer()
-    return types.int64(types.int64), lambda _, builder, __, args: builder.call(builder.inttoptr(args[0], function), [])
+@cache
+def _declare(function: Any) -> None:
+    """Lets compiled code call a plain function."""
+    if function in COMPILED_FORMS:
+        cpu_target.typing_context.refresh()
+        infer_global(function, cpu_target.typing_context.resolve_value_type(COMPILED_FORMS[function]))
+        return
+
+    class Typing(AbstractTemplate):
+        key = function
+
+        def generic(self, args: tuple[Any, ...], _: Any) -> Any:
+            return _translated(function, tuple(map(types.unliteral, args))).signature
+
+    infer_global(function, types.Function(Typing))
+
+    @lower_builtin(function, types.VarArg(types.Any))
+    def call(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        callee = _translated(function, signature.args)
+        context.add_linking_libs([callee.library])
+        return context.call_internal(builder, callee.fndesc, signature, args)
 
 
-def _sum_of_lanes(builder: Any, width: int, factors: Any, count: Any) -> Any:
-    """The sum of the cell-wise product of `factors`. Numba would keep the running totals in scalar registers."""
-    lanes, step = ir.VectorType(ir.DoubleType(), width), count.type(width)
-
-    def products(at: Any) -> Any:
-        places = [builder.bitcast(builder.gep(cells, [at]), lanes.as_pointer()) for cells in factors]
-        return reduce(builder.fmul, [builder.load(place, align=8, typ=lanes) for place in places])
-
-    totals = cgutils.alloca_once_value(builder, products(count.type(0)))
-    with cgutils.for_range_slice(builder, step, count, step) as (at, _):
-        builder.store(builder.fadd(builder.load(totals), products(at)), totals)
-    terms = [builder.extract_element(builder.load(totals), ir.IntType(32)(lane)) for lane in range(width)]
-    while len(terms) > 1:
-        terms = [builder.fadd(a, b) for a, b in zip(terms[::2], terms[1::2], strict=True)]
-    return terms[0]
-
-
-@intrinsic
-def _sum_by_eights(_: Any, cells: Any, count: Any) -> Any:
-    return types.float64(cells, types.int64), lambda _, builder, __, args: _sum_of_lanes(builder, 8, args[:1], args[1])
-
-
-@intrinsic
-def _dot_by_fours(_: Any, a: Any, b: Any, count: Any) -> Any:
-    return types.float64(a, b, types.int64), lambda _, builder, __, args: _sum_of_lanes(builder, 4, args[:2], args[2])
-
-
-def _instruction(signature: Any, generate: Any) -> Any:
-    """The compiled form of a function of two numbers that is one LLVM operation."""
-    operation = intrinsic(lambda _, a, b: (signature, lambda _, builder, __, args: generate(builder, *args)))
-    return lambda a, b: lambda a, b: operation(a, b)
-
-
-def _overflow_test(operation: Any) -> Any:
-    signature = types.boolean(types.int64, types.int64)
-    return _instruction(signature, lambda builder, a, b: builder.extract_value(operation(builder, a, b), 1))
-
-
-def _extreme(name: str) -> Any:
-    def generate(builder: Any, a: Any, b: Any) -> Any:
-        function = builder.module.declare_intrinsic(name, [a.type], ir.FunctionType(a.type, [a.type, b.type]))
-        return builder.call(function, [a, b])
-
-    return _instruction(types.float64(types.float64, types.float64), generate)
-
-
-_COMPILED_FORMS: dict[Any, Any] = {
-    intrinsics.maximum: _extreme("llvm.maximum"),
-    intrinsics.minimum: _extreme("llvm.minimum"),
-    intrinsics.quotient: _instruction(types.int64(types.int64, types.int64), ir.IRBuilder.sdiv),
-    intrinsics.add_overflows: _overflow_test(ir.IRBuilder.sadd_with_overflow),
-    intrinsics.subtract_overflows: _overflow_test(ir.IRBuilder.ssub_with_overflow),
-    intrinsics.multiply_overflows: _overflow_test(ir.IRBuilder.smul_with_overflow),
-    intrinsics.sum_by_eights: lambda cells, count: lambda cells, count: _sum_by_eights(cells, count),
-    intrinsics.dot_by_fours: lambda a, b, count: lambda a, b, count: _dot_by_fours(a, b, count),
-    intrinsics.select: lambda test, yes, no: lambda test, yes, no: _select(test, yes, no),
-    intrinsics.as_double: lambda value: lambda value: np.float64(value),
-    intrinsics.bits_of: lambda value: lambda value: np.float64(value).view(np.int64),
-    intrinsics.double_of: lambda bits: lambda bits: np.int64(bits).view(np.float64),
-    intrinsics.advance: lambda cells, offset: lambda cells, offset: _advance(cells, offset),
-    intrinsics.call_address: lambda address: lambda address: _call_address(address),
-}
-for _plain, _compiled in _COMPILED_FORMS.items():
-    overload(_plain, strict=False, jit_options={**_OPTIONS, "forceinline": True})(_compiled)
-_registered: set[Any] = set(_COMPILED_FORMS)
-
-
-def _unpacked(name: str, parameter: Parameter) -> str:
-    """The expression that turns one argument of the C entry point into what the kernel takes."""
+def _numba_type(parameter: Parameter) -> Any:
     if isinstance(parameter, str):
-        return name
-    code, dimensions = parameter
-    data = f"pointer({name}[{_DATA_WORD}], np.{np.dtype(code).name.replace('bool', 'bool_')})"
-    shape = "".join(f"pointer({name}[{_SHAPE_WORD}], np.int64)[{axis}], " for axis in range(dimensions))
-    return f"carray({data}, ({shape}))" if dimensions else data
+        return types.int64 if parameter == "int" else types.float64
+    cell, dimensions = numba.from_dtype(np.dtype(parameter[0])), parameter[1]
+    return types.Array(cell, dimensions, "C") if dimensions else types.CPointer(cell)
 
 
-@intrinsic
-def _status(_: Any, result: Any) -> Any:
-    def generate(context: Any, builder: Any, _: Any, args: Any) -> Any:
-        nothing = isinstance(result, types.NoneType)
-        return context.get_constant(types.int64, 0) if nothing else context.cast(builder, args[0], result, types.int64)
+def _unpacked(context: Any, builder: Any, argument: Any, wanted: Any) -> Any:
+    """What the kernel takes for one argument of the entry point, where an array is a pointer to the ndarray object."""
+    if not isinstance(wanted, types.Array | types.CPointer):
+        return argument
 
-    return types.int64(result), generate
+    def word(words: Any, at: int) -> Any:
+        return builder.load(builder.gep(words, [_WORD(at)]))
+
+    cell = context.get_data_type(wanted.dtype)
+    data = builder.inttoptr(word(argument, intrinsics.DATA_WORD), cell.as_pointer())
+    if isinstance(wanted, types.CPointer):
+        return data
+    sizes = builder.inttoptr(word(argument, _SHAPE_WORD), _WORD.as_pointer())
+    shape, strides = [word(sizes, axis) for axis in range(wanted.ndim)], [_WORD(context.get_abi_sizeof(cell))]
+    for size in reversed(shape[1:]):
+        strides.insert(0, builder.mul(strides[0], size))
+    array = context.make_array(wanted)(context, builder)
+    context.populate_array(array, data=data, shape=shape, strides=strides, itemsize=strides[-1], meminfo=None)
+    return array._getvalue()
 
 
-def compile_kernel(function: FunctionType, signature: Signature) -> tuple[str, bytes]:
-    """The name of a C entry point that takes ndarray objects and numbers, and the object code that defines it."""
-    for reached in functions_reached(function):
-        if reached not in _registered:
-            register_jitable(forceinline=True, **_OPTIONS)(reached)
-            _registered.add(reached)
-    names = [f"a{number}" for number in range(len(signature))]
-    arguments = ", ".join(map(_unpacked, names, signature))
-    scope = {"kernel": function, "pointer": _pointer, "carray": numba.carray, "status": _status, "np": np}
-    entry = eval(f"lambda {', '.join(names)}: status(kernel({arguments}))", scope)
-    scalars = {"int": types.int64, "float": types.float64}
-    parameters = [scalars[p] if isinstance(p, str) else types.CPointer(types.int64) for p in signature]
-    compiled = numba.cfunc(types.int64(*parameters), **_OPTIONS)(entry)
-    module = llvm.parse_assembly(compiled.inspect_llvm())
-    _keep_only(module, compiled.native_name)
+def _add_entry_point(module: Any, kernel: Any) -> None:
+    """A C function that calls the kernel. If that can raise, a call remains for _require_standalone to find."""
+    context, signature = cpu_target.target_context, kernel.signature
+    numbers = {types.int64: _WORD, types.float64: ir.DoubleType()}
+    parameters = [numbers.get(wanted, _WORD.as_pointer()) for wanted in signature.args]
+    entry = ir.Function(module, ir.FunctionType(_WORD, parameters), ENTRY)
+    builder = ir.IRBuilder(entry.append_basic_block())
+    args = [_unpacked(context, builder, *pair) for pair in zip(entry.args, signature.args, strict=True)]
+    status, result = context.call_internal_no_propagate(builder, kernel.fndesc, signature, args)
+    with builder.if_then(status.is_error):
+        builder.call(ir.Function(module, ir.FunctionType(ir.VoidType(), []), "numba_exception"), [])
+    nothing = isinstance(signature.return_type, types.NoneType)
+    builder.ret(_WORD(0) if nothing else context.cast(builder, result, signature.return_type, types.int64))
+
+
+@global_compiler_lock
+def compile_kernel(function: FunctionType, signature: Signature) -> bytes:
+    """Object code that defines ENTRY, a C function of ndarray objects and numbers."""
+    for callee in functions_reached(function)[1:]:
+        _declare(callee)
+    kernel = _translate(function, tuple(map(_numba_type, signature)))
+    _add_entry_point(entry := kernel.library.create_ir_module(ENTRY), kernel)
+    kernel.library.add_ir_module(entry)
+    module = llvm.parse_bitcode(kernel.library.emit_bitcode())
+    machine_code.optimize(module)
     _require_standalone(module, function.__name__)
-    return compiled.native_name, machine_code.assemble(module)
-
-
-def _keep_only(module: Any, entry: str) -> None:
-    """Drops all that the entry point does not reach, including its handler for exceptions if none can occur."""
-    for function in module.functions:
-        if not function.is_declaration and function.name != entry:
-            function.linkage = "internal"
-    passes = llvm.create_new_module_pass_manager()
-    passes.add_ipsccp_pass()
-    passes.add_simplify_cfg_pass()
-    passes.add_global_dead_code_eliminate_pass()
-    passes.add_strip_dead_prototype_pass()
-    passes.run(module, llvm.create_pass_builder(machine_code.target_machine(), llvm.create_pipeline_tuning_options()))
+    return machine_code.assemble(module)
 
 
 def _require_standalone(module: Any, name: str) -> None:
