@@ -51,6 +51,8 @@ def package_fingerprint() -> str:
         for entry in os.scandir(folder):
             if entry.name.endswith((".py", ".lark")):
                 stamps.append((entry.name, entry.stat().st_size, entry.stat().st_mtime_ns))
-            elif entry.name in _COMPILER_FOLDERS:
+            elif entry.name in _COMPILER_FOLDERS or (
+                folder != PACKAGE_FOLDER and entry.name[0] != "_" and entry.is_dir()
+            ):
                 folders.append(entry.path)
     return cache.digest(sys.version, PACKAGE_FOLDER, sorted(stamps))

@@ -39,9 +39,9 @@ _FLOAT = np.dtype(np.float64)
 class Formula(NamedTuple):
     """What a kernel computes, as a Python expression in which {0}, {1} ... are doubles.
 
-    Fused kernels use `cells`, which must give the bits that NumPy does for matrices of at least `least_cells`.
-    Compiled loops use `scalar` if there is one, and `integer` if all operands are ints and so is the result,
-    unless `overflows` holds.
+    `cells` must give the bits that the builtin does for matrices of at least `least_cells`, and the NumPy function
+    called `ufunc` for other matrices of several cells. `scalar` is for numbers, where it differs from `cells`.
+    `integer` is for ints that give an int, unless `overflows` holds.
     """
 
     cells: str | None
@@ -49,6 +49,11 @@ class Formula(NamedTuple):
     integer: str | None = None
     least_cells: int = 0
     overflows: str | None = None
+    ufunc: str | None = None
+
+    @property
+    def for_numbers(self) -> str:
+        return str(self.scalar or self.cells)
 
 
 def always(kind: Kind) -> Callable[..., Kind]:

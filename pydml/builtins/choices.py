@@ -26,6 +26,8 @@ from pydml.runtime.values import (
     kind_of,
 )
 
+REPLACEMENT = Formula("select(({0} == {1}) | (({0} != {0}) & ({1} != {1})), {2}, {0})")  # replace(), on numbers
+
 
 def _extreme(sign: str) -> Formula:
     choice = f"select({{0}} {sign} {{1}}, {{0}}, {{1}})"

@@ -132,6 +132,17 @@ def each_cell(X: Matrix, /) -> Value:
     return dense(X).ravel().tolist()
 
 
+@builtin(effect=Effect.NONE)
+def iterator(values: Value, /) -> Value:
+    return iter(values)
+
+
+@builtin(effect=Effect.WORLD)
+def following(values: Value, /) -> Value | None:
+    """The next value of an iterator, if it has one."""
+    return next(values, None)
+
+
 @builtin(effect=Effect.NONE, fresh=True)
 def zeros_like(X: Matrix, /) -> Matrix:
     return all_zeros(*X.shape)

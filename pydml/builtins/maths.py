@@ -36,7 +36,8 @@ def _transcendental(name: str, ufunc: np.ufunc, *names: str) -> Callable[[Any], 
             return np.full((1, 1), _as_in_c(function, ufunc, x.item()))
         return ufunc(x) if vectorised is None or x.size < elementary.LEAST_CELLS else vectorised(x)
 
-    formula = Formula(f"{name}({{0}})" if vectorised else None, f"math.{name}({{0}})", None, elementary.LEAST_CELLS)
+    cells = f"{name}({{0}})" if vectorised else None
+    formula = Formula(cells, f"math.{name}({{0}})", least_cells=elementary.LEAST_CELLS, ufunc=ufunc.__name__)
     return unary(*names, arrays=on_arrays, formula=formula)
 
 

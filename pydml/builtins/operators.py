@@ -104,7 +104,7 @@ def negate(x: float) -> float:
 
 
 # Matrices are raised to these exponents by arithmetic, which is many times faster than pow() and can be fused.
-POWER_FORMULAS: dict[float, tuple[Callable[[Any], Any], str]] = {
+POWERS: dict[float, tuple[Callable[[Any], Any], str]] = {
     2.0: (np.square, "{0} * {0}"),
     3.0: (lambda x: x * x * x, "{0} * {0} * {0}"),
     4.0: (lambda x: np.square(x * x), "({0} * {0}) * ({0} * {0})"),
@@ -118,10 +118,20 @@ POWER_FORMULAS: dict[float, tuple[Callable[[Any], Any], str]] = {
 def _power_of_arrays(a: Any, b: Any) -> Any:
     if np.size(a) == np.size(b) == 1:  # as a compiled loop, which treats one cell as a scalar, would have it
         return np.full((1, 1), power(np.ravel(a)[0].item(), np.ravel(b)[0].item()))
-    return POWER_FORMULAS[b][0](a) if type(b) is float and b in POWER_FORMULAS else np.power(a, b)
+    return POWERS[b][0](a) if type(b) is float and b in POWERS else np.power(a, b)
 
 
-@binary("^", arrays=_power_of_arrays, formula=Formula(None, "{0} * {0} if {1} == 2.0 else {0} ** {1}"), gives=DOUBLE)
+_POWER = Formula(None, "{0} * {0} if {1} == 2.0 else {0} ** {1}")
+
+
+def power_formula(exponent: float) -> Formula:
+    """For an exponent that is known when compiling."""
+    if exponent in POWERS:
+        return _POWER._replace(cells=POWERS[exponent][1], least_cells=2)
+    return _POWER._replace(ufunc="power")
+
+
+@binary("^", arrays=_power_of_arrays, formula=_POWER, gives=DOUBLE)
 def power(a: float, b: float) -> float:
     """The power, always a double."""
     try:

@@ -8,7 +8,7 @@ from types import ModuleType
 from typing import Any
 
 import numpy as np
-from numpy import ndarray, vdot
+from numpy import ascontiguousarray, ndarray, vdot
 
 from pydml.builtins.registry import Effect, Pattern, builtin
 from pydml.runtime.blas import single_threaded
@@ -58,26 +58,26 @@ def matmul(A: Matrix, B: Matrix, /) -> Matrix:
     21.000
     43.000
     """
-    if type(A) is ndarray and type(B) is ndarray:
-        m, k = A.shape
-        inner, n = B.shape
-        if k == inner and (m + n) * k + m * n <= MOST_CELLS_OF_TINY_PRODUCT:
-            result = A.dot(B)
-            if isfinite(vdot(result, result)):
-                return result
-        elif k == inner > 1 and m * n < SMALLEST_POOLED_CELLS and m * k * n <= MOST_TERMS_OF_SMALL_PRODUCT:
-            with single_threaded():
-                result = A @ B
-                if isfinite(vdot(result, result)):
-                    return result
-    return _methods().multiply(A, B, False, False, product_shape(A, B))
+    return product(A, B, False, False)
 
 
 @builtin(effect=Effect.NONE, fresh=True, shape=product_shape)
 def product(A: Matrix, B: Matrix, transpose_a: bool, transpose_b: bool, /) -> Matrix:
     """A %*% B, with t() round either operand."""
     if type(A) is ndarray and type(B) is ndarray:
-        return matmul(A.T if transpose_a else A, B.T if transpose_b else B)
+        m, k = A.shape[::-1] if transpose_a else A.shape
+        inner, n = B.shape[::-1] if transpose_b else B.shape
+        if k == inner and (m + n) * k + m * n <= MOST_CELLS_OF_TINY_PRODUCT:
+            # BLAS rounds by the layout of its operands, and the register machine keeps every matrix row after row.
+            A, B = ascontiguousarray(A), ascontiguousarray(B)
+            result = (A.T if transpose_a else A).dot(B.T if transpose_b else B)
+            if isfinite(vdot(result, result)):
+                return result
+        elif k == inner > 1 and m * n < SMALLEST_POOLED_CELLS and m * k * n <= MOST_TERMS_OF_SMALL_PRODUCT:
+            with single_threaded():
+                result = (A.T if transpose_a else A) @ (B.T if transpose_b else B)
+                if isfinite(vdot(result, result)):
+                    return result
     return _methods().multiply(A, B, transpose_a, transpose_b, product_shape(A, B, transpose_a, transpose_b))
 
 

@@ -158,3 +158,9 @@ def all_builtins() -> dict[str, Builtin]:
     for module in pkgutil.iter_modules(package.__path__):
         import_module(f"pydml.builtins.{module.name}")
     return _by_name
+
+
+def all_operations() -> list[Builtin]:
+    """The internal ones too."""
+    all_builtins()
+    return list(_by_function.values())

@@ -44,6 +44,16 @@ def _delivers(attempt: ast.expr) -> ast.expr:
     return ast.Compare(ast.NamedExpr(store("_results"), attempt), [ast.IsNot()], [ast.Constant(None)])
 
 
+def _delivery(names: Iterable[str]) -> list[ast.stmt]:
+    return [_unpack(names, load("_results")), ast.Delete([ast.Name("_results", ast.Del())])]
+
+
+def _lambda(parameters: Iterable[str], value: ast.expr) -> ast.expr:
+    return ast.Lambda(
+        ast.arguments([], [ast.arg(python_name(name)) for name in parameters], None, [], [], None, []), value
+    )
+
+
 class FunctionWriter(ExpressionWriter):
     def __init__(self, comments: bool = False) -> None:
         super().__init__()
@@ -93,12 +103,7 @@ class FunctionWriter(ExpressionWriter):
                     return [ast.Assign([store(python_name(node.targets[0]))], value)]
                 return [_unpack(node.targets, value) if node.targets else ast.Expr(value)]
             case Invoke():
-                callee = self.linked(
-                    Link("function", tuple(Request(*node.function, constants=node.constants))),
-                    node.signature.name + "_",
-                )
-                results = ast.Call(callee, [self.expression(arg) for arg in node.args], [])
-                return [_unpack(node.targets, self.apply(control.taken, results, ast.Constant(len(node.targets))))]
+                return [_unpack(node.targets, self._results(node))]
             case If():
                 otherwise = self._block(node.otherwise) if node.otherwise else []
                 return [ast.If(self.expression(node.test), self._block(node.then), otherwise)]
@@ -110,13 +115,22 @@ class FunctionWriter(ExpressionWriter):
             return self._outline(node)
         return self._while(node) if isinstance(node, While) else self._for(node, self.expression(node.values))
 
+    def _results(self, node: Assign | Invoke | Fused) -> ast.expr:
+        """For a region, they are None if it declines."""
+        if isinstance(node, Assign):
+            return self.expression(node.value)
+        if isinstance(node, Fused):
+            region = self.linked(Link("region", node.description), "region")
+            donors = _pack(_pack([ast.Constant(at), self.expression(flag)]) for at, flag in node.donors)
+            return ast.Call(region, [_pack(map(self.expression, node.inputs)), donors], [])
+        request = Request(*node.function, constants=node.constants)
+        callee = self.linked(Link("function", tuple(request)), node.signature.name + "_")
+        results = ast.Call(callee, [self.expression(arg) for arg in node.args], [])
+        return self.apply(control.taken, results, ast.Constant(len(node.targets)))
+
     def _fused(self, node: Fused) -> list[ast.stmt]:
-        region = self.linked(Link("region", node.description), "region")
-        donors = _pack(_pack([ast.Constant(at), self.expression(flag)]) for at, flag in node.donors)
-        attempt = ast.Call(region, [_pack(map(self.expression, node.inputs)), donors], [])
-        delivery = _unpack([output.name for output in node.outputs], load("_results"))
-        forget = ast.Delete([ast.Name("_results", ast.Del())])
-        return [ast.If(_delivers(attempt), [delivery, forget], self._block(node.body))]
+        delivery = _delivery(output.name for output in node.outputs)
+        return [ast.If(_delivers(self._results(node)), delivery, self._block(node.body))]
 
     def _loop_body(self, block: Block) -> list[ast.stmt]:
         self._depth += 1
@@ -133,14 +147,20 @@ class FunctionWriter(ExpressionWriter):
         if native is None:
             return [], []
         sites = tuple(self.site(at) for at in native.sites)
-        loop = self.linked(Link("loop", (native.description, sites)), "loop")
+        loop = self.linked(Link("loop", (tuple(native.description), sites)), "loop")
         inputs, flags = _pack(map(self.value_if_any, native.inputs)), _pack(map(self.expression, native.flags))
-        attempt = ast.BoolOp(
-            ast.And(), [_method(loop, "due"), _delivers(_method(loop, "finish", inputs, flags, *position))]
-        )
-        afterwards = self._block(native.afterwards) if native.afterwards else []
-        done = [_unpack(native.outputs, load("_results")), *afterwards, ast.Break()]
-        return [ast.Expr(_method(loop, "enter"))], [ast.If(attempt, done, [])]
+        finish = _method(loop, "finish", inputs, flags, self._steps(native), *position)
+        delivery = _delivery([".ended", *native.description.outputs, *native.new_flags])
+        delivery.append(ast.If(load(python_name(".ended")), [ast.Break()], [ast.Continue()]))
+        attempt = ast.BoolOp(ast.And(), [_method(loop, "due"), _delivers(finish)])
+        return [ast.Expr(_method(loop, "enter"))], [ast.If(attempt, delivery, [])]
+
+    def _steps(self, native: NativeLoop) -> ast.expr:
+        """A listing leaves them out, since they only repeat the loop's operations one by one."""
+        if self._comments:
+            return ast.Constant(...)
+        steps = [self.located(_lambda(names, self._results(step)), step.at) for names, step in native.steps]
+        return _lambda((), _pack(steps))
 
     def _while(self, node: While) -> list[ast.stmt]:
         before, takeover = self._takeover(node.native)
@@ -151,12 +171,14 @@ class FunctionWriter(ExpressionWriter):
         return [*before, ast.While(ast.Constant(True), [*takeover, *setup, leave, *self._loop_body(node.body)], [])]
 
     def _for(self, node: For, values: ast.expr) -> list[ast.stmt]:
-        variable, name = python_name(node.variable), self._name("_values")
-        before, takeover = self._takeover(node.native, load(name), load(variable))
+        variable, name, turns = python_name(node.variable), self._name("_values"), self._name("_turns")
+        before, takeover = self._takeover(node.native, load(name), load(variable), load(turns))
         if takeover:
             before, values = [ast.Assign([store(name)], values), *before], load(name)
         if self._depth == 0 and not node.sharing:
             values = ast.Call(self.linked(Link("outer loop", None), "outer_loop"), [values], [])
+        if takeover:
+            before, values = [*before, ast.Assign([store(turns)], self.apply(iter, values))], load(turns)
         return [*before, ast.For(store(variable), values, [*takeover, *self._loop_body(node.body)], [])]
 
     def _outline(self, loop: While | For) -> list[ast.stmt]:

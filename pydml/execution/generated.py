@@ -45,15 +45,17 @@ class SourceLines:
         return "\n".join([f"def generated({', '.join(parameters)}):", *self._lines])
 
 
+def defined(source: str) -> FunctionType:
+    names = dict(_VOCABULARY)
+    exec(compile(source, __file__, "exec"), names)
+    return names["generated"]
+
+
 @lru_cache(maxsize=4096)
 def native_code(source: str, signature: Signature) -> NativeCode:
     """Code that is written alike is compiled once, wherever in whichever program it comes from."""
-
-    def function() -> FunctionType:
-        names = dict(_VOCABULARY)
-        exec(source, names)
-        return names["generated"]
-
     return NativeCode(
-        function, signature, lambda: (source, fingerprint(elementary.exp), fingerprint(reductions.pairwise_sum))
+        lambda: defined(source),
+        signature,
+        lambda: (source, fingerprint(elementary.exp), fingerprint(reductions.pairwise_sum)),
     )

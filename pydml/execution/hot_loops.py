@@ -1,149 +1,139 @@
-"""Hands a loop of scalars and cells over to a kernel, between two iterations, once it has run for long enough."""
+"""Decides when a loop has run for long enough to leave Python, which it does between two iterations.
+
+A loop of scalars and cells is compiled whole. Any other goes to the register machine, which hands it back if that
+turns out to be slower.
+"""
 
 from __future__ import annotations
 
-import ctypes
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import numpy as np
+from numpy import ndarray
 
-from pydml.builtins.indexing import private_copy
-from pydml.runtime.errors import DMLError
 from pydml.runtime.kernels import Policy
-from pydml.runtime.values import BOOLEAN, DOUBLE, INT, MATRIX, NUMBER, Kind, Value, kind_of
+from pydml.runtime.values import Value
+
+if TYPE_CHECKING:
+    from pydml.execution.compiled_loops import CompiledLoop
+    from pydml.execution.machine.host import MachineLoop
 
 FIRST_ATTEMPT_SECONDS = 0.004
 LEAST_TURNS = 4  # fewer are over before a kernel has been called
+MOST_SECONDS_PER_INSTRUCTION = 5e-6  # beyond this, the time goes on cells
+MOST_SECONDS_PER_OUTER_TURN = 0.02
+_NO_TURNS: Iterator[Any] = iter(())
 
-_Poll = ctypes.CFUNCTYPE(ctypes.c_int64)
+# Whether the loop has ended, then its outputs, then whether each of its variables may be overwritten.
+Delivery = list[Value]
 
 
-def _watch(caught: list[BaseException]) -> Iterator[int]:
-    """Python handles Ctrl-C only when it runs, so a kernel calls this now and then. It is a generator so that it is
-    already inside its `try` at that moment.
-    """
-    try:
-        while True:
-            yield 0
-    except KeyboardInterrupt as interruption:
-        caught.append(interruption)
-        yield 1
+class LoopDescription(NamedTuple):
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]  # what it assigns that a later iteration or statement may read
+    optional: tuple[str, ...]  # inputs for which None is a value, and does not mean that there is none
+    shared: tuple[str, ...]  # what the iterations of a parfor write into
+    kernel: Any  # for compiled_loops, if it may be a loop of scalars and cells
+    assembly: Any  # for the machine
+    in_kernel_loop: bool
+    is_innermost: bool
+
+    @property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.inputs + self.outputs))
 
 
 class HotLoop:
     def __init__(self, description: Any, sites: tuple[int, ...]) -> None:
-        self._description = description
-        _, self._inputs, self._outputs, self._arrays, self._updated, self._nested, self._is_innermost = description
+        self._description = LoopDescription(*description)
+        self._variables = self._description.variables
+        self._output_positions = [self._variables.index(name) for name in self._description.outputs]
         self._sites = sites
-        self._variants: dict[tuple[Any, ...], Any] = {}
-        self._compiled = False
-        self._last = self._spent = self._charged = 0.0
+        self._machine: MachineLoop | None = None
+        self._taken_over = False
+        self._turns = 0
+        self._last = self._spent = self._spent_before_entry = self._charged = 0.0
         self._next_attempt = FIRST_ATTEMPT_SECONDS
 
     def enter(self) -> None:
-        self._last = perf_counter()
-        if self._nested:  # it is the loop around this one that should be compiled, unless one turn of that is long
-            self._spent = self._charged = 0.0
-            self._next_attempt = FIRST_ATTEMPT_SECONDS
+        self._last, self._spent_before_entry = perf_counter(), self._spent
+        self._turns -= 1  # no time has been spent when due() is first asked
 
     def due(self) -> bool:
         now = perf_counter()
         self._spent += now - self._last
         self._last = now
-        return self._compiled or self._spent >= self._next_attempt or Policy.eager
+        self._turns += 1
+        return self._taken_over or self._spent >= self._next_attempt or Policy.eager
 
     def finish(
-        self, inputs: tuple[Value, ...], owned: tuple[bool, ...], values: Sequence[Any] = range(0), current: int = 0
-    ) -> list[Value] | None:
-        """Runs what is left of the loop, from the iteration `current` on, and gives its outputs; or else declines."""
-        if type(values) is not range:
-            self._decline()
-            return None
-        turns = (values[-1] - current) // values.step + 1 if values else LEAST_TURNS
-        if self._compiled and turns < LEAST_TURNS and self._is_innermost and not Policy.eager:
-            return None
-        given = dict(zip(self._inputs, inputs, strict=True))
-        variant = self._variant(given)
-        if variant is None or not variant[1].pays(self._spent - self._charged):
-            self._decline()
-            return None
-        self._compiled = True
-        for name, is_owned in zip(self._updated, owned, strict=True):
-            given[name] = given[name] if is_owned else private_copy(given[name])
-        return self._run(variant[0], variant[1], given, (current, values.step, turns))
-
-    def _decline(self) -> None:
-        self._compiled = False
-        self._charged, self._next_attempt = self._spent, 1.5 * self._spent + FIRST_ATTEMPT_SECONDS
-        self._last = perf_counter()
-
-    def _variant(self, given: dict[str, Value]) -> Any:
-        key: list[Any] = []
-        for name, value in given.items():
-            if type(value) is np.ndarray and name in self._arrays:
-                key.append((value.shape[0] == 1, value.shape[1] == 1))
-            elif name not in self._arrays and (
-                kind_of(value) & NUMBER or (type(value) is np.ndarray and value.size == 1)
-            ):
-                key.append(kind_of(value))
-            else:
+        self,
+        inputs: tuple[Value, ...],
+        owned: tuple[bool, ...],
+        steps: Callable[[], Sequence[Any]],
+        values: Sequence[Any] = range(0),
+        current: int = 0,
+        turns: Iterator[Any] = _NO_TURNS,
+    ) -> Delivery | None:
+        """Runs the loop from the iteration `current` on, or else declines. `turns` is its iterator over `values`."""
+        delivery, self._taken_over = None, type(values) is range and self._taken_over
+        if type(values) is range:
+            left = range(current, values.stop, values.step)
+            if self._taken_over and 0 < len(left) < LEAST_TURNS and self._description.is_innermost and not Policy.eager:
                 return None
-        if tuple(key) not in self._variants:
-            self._variants[tuple(key)] = self._generate(dict(zip(given, key, strict=True)))
-        return self._variants[tuple(key)]
+            if self._description.kernel and (variant := self._compiled.variant(inputs)):
+                delivery = self._in_kernel(variant, inputs, owned, left)
+            elif self._description.assembly:
+                delivery = self._on_machine(inputs, owned, steps, left, turns)
+        if delivery is None:
+            self._taken_over = False
+        if not self._taken_over:
+            self._charged, self._next_attempt = self._spent, 1.5 * self._spent + FIRST_ATTEMPT_SECONDS
+            self._last = perf_counter()
+        return delivery
 
-    def _generate(self, forms: dict[str, Any]) -> Any:
-        from pydml.execution.generated import native_code
-        from pydml.execution.loop_source import LoopSource, Unsupported
+    @cached_property
+    def _compiled(self) -> CompiledLoop:
+        from pydml.execution.compiled_loops import CompiledLoop
 
-        kinds = {name: form for name, form in forms.items() if name not in self._arrays}
-        try:
-            source = LoopSource(self._description, kinds, forms) if forms.keys() >= set(self._arrays) else None
-        except Unsupported:
+        return CompiledLoop(self._description.kernel, self._description.inputs, self._sites)
+
+    def _in_kernel(self, variant: Any, inputs: Sequence[Value], owned: Sequence[bool], left: range) -> Delivery | None:
+        # It is the loop around this one that should be compiled, unless one turn of that is long.
+        since = max(self._charged, self._spent_before_entry if self._description.in_kernel_loop else 0.0)
+        if not variant.code.pays(self._spent - since):
             return None
-        signature = (("q", 0), ("d", 0), ("q", 0), "int", *[("d", 0)] * len(self._arrays))
-        return source and (source, native_code(source.text, signature))
+        self._taken_over = True
+        values, flags = (dict(zip(self._description.inputs, given, strict=True)) for given in (inputs, owned))
+        self._compiled.run(variant, values, flags, left)
+        return [True, *[values[name] for name in self._description.outputs], *[flags[name] for name in self._variables]]
 
-    def _run(self, source: Any, code: Any, given: dict[str, Value], counting: tuple[int, int, int]) -> list[Value]:
-        size = source.extra_slot
-        ints, doubles, wholes = [0] * size, [0.0] * size, [0] * size
-        for name, slot in source.slots.items():
-            if (value := given.get(name)) is not None and name not in self._arrays:
-                doubles[slot] = value.item() if type(value) is np.ndarray else float(value)
-                if isinstance(value, int):
-                    ints[slot], wholes[slot] = value, 1
-        arrays = [given[name] for name in self._arrays]
-        ints += [*counting, *(n for X in arrays for n in (*X.shape, X.strides[0] // 8, X.strides[1] // 8))]
-        slots = np.array(ints, np.int64), np.array(doubles), np.array(wholes, np.int64)
-        caught: list[BaseException] = []
-        next(watcher := _watch(caught))
-        poll = _Poll(watcher.__next__)
-        status = code.entry(*slots, ctypes.cast(poll, ctypes.c_void_p).value, *arrays)
-        if caught:
-            raise caught[0]
-        if status:
-            self._raise(source.failures[status - 1], slots, given)
-        return [
-            given[n] if n in self._arrays else _value(source.kinds[n], slots, source.slots[n]) for n in self._outputs
-        ]
+    def _on_machine(
+        self, inputs: Sequence[Value], owned: Sequence[bool], steps: Any, left: range, turns: Iterator[Any]
+    ) -> Delivery | None:
+        description = self._description
+        for name, value in zip(description.inputs, inputs, strict=True):
+            has_no_value = value is None and name not in description.optional
+            if has_no_value or (name in description.shared and type(value) is not ndarray):
+                return None
+        if not (self._taken_over or self._suits_machine()):
+            return None
+        if self._machine is None:
+            from pydml.execution.machine.host import MachineLoop
 
-    def _raise(self, failure: Any, slots: Any, given: dict[str, Value]) -> None:
-        numbers = iter(range(len(failure.arguments)))
-        args = [_value(a, slots, next(numbers)) if isinstance(a, int) else given.get(a) for a in failure.arguments]
-        try:
-            failure.function(*args)
-        except DMLError as error:
-            error.site = self._sites[failure.site]  # type: ignore[attr-defined]
-            raise
-        raise AssertionError(f"a compiled loop failed where {failure.function.__name__} does not")
+            self._machine = MachineLoop(description.assembly, steps(), len(self._variables), self._output_positions)
+        delivery = self._machine.run(inputs, owned, left, turns)
+        self._taken_over = not self._machine.has_been_slower()
+        return delivery
 
+    def _suits_machine(self) -> bool:
+        """Only the time of an innermost loop shows how small its operations are, so only that pays for compiling."""
+        is_innermost, instructions = self._description.is_innermost, len(self._description.assembly[0])
+        longest_turn = instructions * MOST_SECONDS_PER_INSTRUCTION if is_innermost else MOST_SECONDS_PER_OUTER_TURN
+        if self._spent > self._turns * longest_turn and not Policy.eager:
+            return False
+        from pydml.execution.machine.kernel import KERNEL
 
-def _value(kind: Kind, slots: Any, slot: int) -> Value:
-    ints, doubles, wholes = slots
-    if kind == MATRIX:
-        return doubles[slot : slot + 1].reshape(1, 1).copy()
-    if kind == BOOLEAN:
-        return bool(ints[slot])
-    return ints.item(slot) if kind == INT or (kind != DOUBLE and wholes[slot]) else doubles.item(slot)
+        return KERNEL.pays(self._spent - self._charged if is_innermost else 0.0)

@@ -28,6 +28,14 @@ class Unsupported(Exception):
     pass
 
 
+class KernelLoop(NamedTuple):
+    body: Any
+    inputs: tuple[str, ...]
+    outputs: tuple[str, ...]
+    arrays: tuple[str, ...]  # the matrices that it indexes; any other must be one cell
+    updated: tuple[str, ...]
+
+
 class Term(NamedTuple):
     """Expressions for a value as a double, as an int if it may be one, and for whether it is one."""
 
@@ -48,12 +56,12 @@ def _whole(kind: Kind, integer: str) -> Term:
 
 
 class LoopSource:
-    def __init__(self, description: Any, kinds: dict[str, Kind], shapes: dict[str, tuple[bool, bool]]) -> None:
-        """`shapes` says of each array whether it has one row, and one column."""
-        self._body, inputs, self._outputs, self._arrays, *_ = description
-        self._shapes = shapes
-        self.kinds = dict(kinds)
-        self._inputs = [name for name in inputs if name not in self._arrays]
+    def __init__(self, loop: KernelLoop, forms: dict[str, Any]) -> None:
+        """`forms` says of each array whether it has one row, and one column, and gives each other input's kind."""
+        self._body, self._outputs, self._arrays = loop.body, loop.outputs, loop.arrays
+        self._shapes = forms
+        self.kinds: dict[str, Kind] = {name: kind for name, kind in forms.items() if name not in loop.arrays}
+        self._inputs = list(self.kinds)
         self.slots = {
             name: slot for slot, name in enumerate(dict.fromkeys([*self._inputs, *self._outputs]), FAILURE_SLOTS)
         }
@@ -258,7 +266,8 @@ class LoopSource:
         record = record_of(function)
         formula, kind = record.formula, record.returns(*[term.kind for term in terms])  # type: ignore[misc]
         doubles, integers = [term.double for term in terms], [term.integer for term in terms]
-        on_doubles = (formula.scalar or formula.cells).format(*doubles)
+        as_cells = kind == MATRIX and formula.cells and not formula.least_cells  # the two differ in a zero's sign
+        on_doubles = (formula.cells if as_cells else formula.for_numbers).format(*doubles)
         if kind == BOOLEAN:
             exact = formula.integer and all(term.kind == INT for term in terms)
             return _whole(BOOLEAN, self._named(f"int({formula.integer.format(*integers) if exact else on_doubles})"))

@@ -24,12 +24,12 @@ class _Loop:
     def __init__(self, values: Any, finished: Callable[[], int]) -> None:
         self.values = values
         self.finished = finished
-        self.in_kernel = False  # which does not say how far it has got
+        self.left_python_at: int | None = None  # a loop that is compiled whole does not say how far it has got
         self.started = monotonic()
 
     def text(self) -> str:
         total, done, seconds = len(self.values), self.finished(), monotonic() - self.started
-        if self.in_kernel:
+        if done == self.left_python_at:
             return f"running {total:,} iterations as native code  {_clock(seconds)}"
         filled = BAR_WIDTH * done // total
         left = f", {_clock(seconds * (total - done) / done)} left" if done else ""
@@ -104,13 +104,13 @@ class Progress(WrappingHooks):
     def loop(self, description: Any, sites: tuple[int, ...]) -> Any:
         inner = super().loop(description, sites)
 
-        def finish(inputs: Any, owned: Any, *position: Any) -> Any:
+        def finish(inputs: Any, owned: Any, steps: Any, *position: Any) -> Any:
             shown = self._loop
             if shown is None or not position or position[0] is not shown.values:
-                return inner.finish(inputs, owned, *position)
-            shown.in_kernel = True
-            results = inner.finish(inputs, owned, *position)
-            shown.in_kernel = False
+                return inner.finish(inputs, owned, steps, *position)
+            shown.left_python_at = shown.finished()
+            results = inner.finish(inputs, owned, steps, *position)
+            shown.left_python_at = None
             return results
 
         return SimpleNamespace(enter=inner.enter, due=inner.due, finish=finish)

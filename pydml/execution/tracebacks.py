@@ -44,7 +44,7 @@ def located(failure: Exception) -> DMLError:
     while trace:
         frame = trace.tb_frame
         if in_generated_code := SITES in frame.f_globals:
-            if frame.f_code.co_name.startswith(INNER_PREFIX) and places:
+            if frame.f_code.co_name.startswith((INNER_PREFIX, "<lambda>")) and places:
                 places.pop()
             places.append((frame.f_globals[FUNCTION_NAME], site_of(frame, trace.tb_lineno)))  # type: ignore[arg-type]
             innermost = frame

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 from pydml.builtins.registry import Builtin, Effect, record_of
+from pydml.execution.hot_loops import LoopDescription
 from pydml.modules.resolver import FunctionName
 from pydml.runtime.signatures import Signature
 from pydml.runtime.values import ABSENT, ANY, Kind, kind_of
@@ -123,16 +124,22 @@ class If:
     is_ifelse: bool = False  # each side ends by assigning the result, and the test may turn out to be a matrix
 
 
-class NativeLoop(NamedTuple):
-    """A loop of scalars and cells, as plain data from which a kernel is generated when it has run for long enough."""
+class PythonStep(NamedTuple):
+    """One operation as a function, for the register machine to fall back on."""
 
-    description: Any
+    parameters: tuple[str, ...]
+    statement: Assign | Invoke | Fused
+
+
+class NativeLoop(NamedTuple):
+    """A loop as plain data, from which it is run outside Python once it has run for long enough."""
+
+    description: LoopDescription
     inputs: tuple[Var, ...]
-    outputs: tuple[str, ...]
-    updated: tuple[str, ...]  # the matrices whose cells it writes
     sites: tuple[Span, ...]
-    flags: tuple[Expr, ...] = ()  # whether each of those may be written in place
-    afterwards: Block = ()
+    steps: tuple[PythonStep, ...]
+    flags: tuple[Expr, ...] = ()  # whether each input may be written in place
+    new_flags: tuple[str, ...] = ()  # where that is noted afterwards, for each of its variables
 
 
 @dataclass(frozen=True, eq=False)

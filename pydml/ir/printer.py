@@ -74,7 +74,7 @@ def _indented(block: Block) -> Iterator[str]:
 
 
 def _lines(statement: Statement) -> Iterator[str]:
-    native = "  # compiled whole once it is hot" if getattr(statement, "native", None) else ""
+    native = "  # leaves Python once it is hot" if getattr(statement, "native", None) else ""
     match statement:
         case Assign((target,), Call(indexing.replaced, (Var(base), value, *bounds))) if base == target:
             yield f"{name_text(target)}{_subscripts(tuple(bounds))} = {expression_text(value)}"

@@ -10,16 +10,15 @@ from collections.abc import Iterable
 from typing import Any
 
 from pydml.analysis.liveness import flow_of, map_runs
-from pydml.builtins import operators, selection
 from pydml.builtins.cellwise import Formula
 from pydml.builtins.registry import Effect
 from pydml.execution.fusion_plan import Step
-from pydml.ir.nodes import UNDEFINED, Assign, Block, Call, Const, Expr, Function, Fused, Names, Statement, Var
+from pydml.ir.nodes import UNDEFINED, Assign, Block, Call, Expr, Function, Fused, Names, Statement, Var
 from pydml.numerics.reductions import Reduction
-from pydml.runtime.values import MATRIX, NUMBER
+from pydml.optimize.formulas import formula_of
+from pydml.runtime.values import MATRIX
 
 LARGEST_REGION = 48
-_REPLACE = Formula("select(({0} == {1}) | (({0} != {0}) & ({1} != {1})), {2}, {0})")
 
 
 def fuse(function: Function) -> Function:
@@ -29,14 +28,9 @@ def fuse(function: Function) -> Function:
 def _formula(node: Expr) -> Formula | Reduction | None:
     if not isinstance(node, Call) or any(arg.kind & UNDEFINED for arg in node.args):
         return None
-    formula = node.record.formula
+    formula = formula_of(node)
     if isinstance(formula, Reduction):
         return formula if node.args[0].kind == MATRIX and formula.combine.__name__ != "multiply" else None
-    match node:
-        case Call(operators.power, (_, Const(int(exponent) | float(exponent)))) if exponent in operators.POWER_FORMULAS:
-            formula = Formula(operators.POWER_FORMULAS[exponent][1], least_cells=2)
-        case Call(selection.replace, (_, old, new)) if not (old.kind | new.kind) & ~NUMBER:
-            formula = _REPLACE
     return formula if formula and formula.cells and node.kind & MATRIX else None
 
 

@@ -196,10 +196,11 @@ class _Ownership:
     def _compound(self, statement: Statement, live: Names) -> Statement:
         statement = map_live_blocks(statement, live, self.block)
         if isinstance(statement, While | For) and (native := statement.native):
-            at = statement.at
-            afterwards = self._flags({name: Const(name in native.updated) for name in native.outputs}, at)
-            flags = tuple(self.flag(name, at) for name in native.updated)
-            statement = replace(statement, native=native._replace(flags=flags, afterwards=tuple(afterwards)))
+            flags = tuple(self.flag(name, statement.at) for name in native.description.inputs)
+            changing = assigned_in((statement,))
+            new_flags = [f"{name}.owned" for name in native.description.variables]
+            kept = tuple(flag if flag in changing else ".unused" for flag in new_flags)
+            statement = replace(statement, native=native._replace(flags=flags, new_flags=kept))
         return statement
 
     def _parallel(self, loop: For, live: Names) -> list[Statement]:

@@ -73,7 +73,7 @@ def conform(value: Value, wanted: Kind, role: str) -> Value:
             except DMLError:
                 pass
         elif kind == MATRIX and value.shape == (1, 1):
-            return _CASTS[target](float(value[0, 0]))
+            return _CASTS[target](float(value[0, 0]) + 0.0)
     hint = None
     if kind & SCALAR and wanted & MATRIX and not target:
         hint = f"as.matrix({double_text(value) if kind == DOUBLE else 'x'}) makes a 1 x 1 matrix of a number"

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from differential.excuses import excuse_for
 from differential.interpreter import interpreted_code
-from differential.running import Runner, setting
+from differential.running import Loops, Runner, setting
 
 from pydml.distributed import TINY, Backend, Cluster, InlineWorkers
 from pydml.execution import fused_pass, generated, regions
+from pydml.execution.machine import host, instructions
+from pydml.execution.machine.kernel import KERNEL
 from pydml.execution.tracebacks import InternalError
 from pydml.runtime.kernels import Policy
 from pydml.runtime.lists import DMLList
@@ -49,6 +51,20 @@ def _interpreted(runner):
         return runner.run()
 
 
+def _on_machine(runner):
+    """In turn, it keeps a loop to its end and hands it back after every iteration."""
+    if not re.search(r"(for|while) \(", runner.sample.text):
+        return None
+    KERNEL.pays(float("inf"))
+    worth = 10**15 if len(runner.sample.text) % 2 else -(10**15)
+    with (
+        setting(Loops, on_machine=True),
+        setting(instructions, WORTH_OF_ENTRY=worth),
+        setting(host, GREATEST_CREDIT=10**15),
+    ):
+        return runner.run()
+
+
 def _sparse(runner):
     variant = len(runner.sample.text)
     huge_cells = Thresholds.huge_cells if variant % 2 else 1
@@ -80,12 +96,13 @@ CONFIGURATIONS = {
     "unoptimized": Configuration(_unoptimized, TOLERANCE, _REORDERING),
     "interpreted": Configuration(_interpreted),
     "compiled": Configuration(_compiled),
+    "machine": Configuration(_on_machine),
     "sparse": Configuration(_sparse, TOLERANCE, _STORAGE),
     "threaded": Configuration(_threaded),
     "blocked": Configuration(_blocked, TOLERANCE, _STORAGE),
     "sequential": Configuration(_sequential, TOLERANCE, _REORDERING),
 }
-QUICK = ("unoptimized", "interpreted", "sparse", "threaded", "blocked", "sequential")
+QUICK = ("unoptimized", "interpreted", "machine", "sparse", "threaded", "blocked", "sequential")
 
 
 def same_value(a, b, tolerance):

@@ -9,8 +9,8 @@ import numpy as np
 
 from pydml import program
 from pydml.codegen import compiler
-from pydml.execution import regions
-from pydml.execution.hot_loops import HotLoop
+from pydml.execution import hot_loops, regions
+from pydml.execution.hot_loops import HotLoop, LoopDescription
 from pydml.execution.linking import Hooks
 from pydml.runtime import cache
 from pydml.runtime.errors import DMLError
@@ -37,8 +37,12 @@ def setting(owner, **values):
             setattr(owner, name, value)
 
 
+class Loops:
+    on_machine = False
+
+
 class KernelsOnDemand(Hooks):
-    """Generated kernels run when Policy.eager is set and never otherwise, whatever the clock says."""
+    """Kernels run when Policy.eager is set, and the machine when Loops.on_machine is, whatever the clock says."""
 
     def __init__(self, turns_before_takeover=0):
         self._delay = turns_before_takeover
@@ -48,11 +52,16 @@ class KernelsOnDemand(Hooks):
 
     def loop(self, description, sites):
         turns = count()
-        return SimpleNamespace(
-            enter=lambda: None,
-            due=lambda: regions.Policy.eager and next(turns) >= self._delay,
-            finish=lambda *args: HotLoop(description, sites).finish(*args),
-        )
+
+        def finish(*args):
+            loop = LoopDescription(*description)._replace(**{"kernel" if Loops.on_machine else "assembly": ()})
+            with setting(hot_loops, Policy=SimpleNamespace(eager=True)):
+                return HotLoop(loop, sites).finish(*args)
+
+        def due():
+            return (regions.Policy.eager or Loops.on_machine) and next(turns) >= self._delay
+
+        return SimpleNamespace(enter=lambda: None, due=due, finish=finish)
 
 
 class Runner:
