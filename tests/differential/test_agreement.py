@@ -11,10 +11,11 @@ from differential.shrinking import shrunk
 from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
-from pydml.builtins import operators
+from pydml.builtins import operators, reorganize
 from pydml.execution import fusion_source
 from pydml.execution.fused_pass import _source_of
-from pydml.optimize import rewrite
+from pydml.execution.machine.instructions import MOVE
+from pydml.optimize import machine_forms, rewrite
 
 
 def assert_agrees(sample, names=QUICK):
@@ -69,6 +70,11 @@ def test_a_wrong_rule_is_found_and_cut_down(monkeypatch):
     sample = shrunk(first_disagreement(["unoptimized"]), lambda smaller: disagreement(smaller, ["unoptimized"]))
     assert " - " in sample.text
     assert len(sample.lines) <= 5
+
+
+def test_a_wrong_instruction_is_found(monkeypatch):
+    monkeypatch.setitem(machine_forms._FIXED, reorganize.transpose, machine_forms.Form(MOVE, (0,)))
+    assert "t(" in first_disagreement(["machine"]).text
 
 
 def test_a_wrong_kernel_is_found(monkeypatch):
