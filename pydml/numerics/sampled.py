@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from pydml.numerics.row_kernels import four_dots, prefetch_row
 from pydml.runtime import memory
-from pydml.runtime.intrinsics import advance, dot_by_fours, sum_of_lanes
+from pydml.runtime.intrinsics import advance, sum_of_lanes
 from pydml.runtime.kernels import kernel
 from pydml.runtime.matrices import stored_rows
 from pydml.runtime.threads import run_ranges
@@ -18,21 +19,20 @@ _TERMS_AT_ONCE = 1 << 16
 
 @kernel
 def _sample(indptr: Any, indices: Any, U: Any, V: Any, row: int, start: int, stop: int, out: Any) -> None:
-    """Stored cells start to stop, from `row` on."""
-    indices, out, rank = advance(indices, 0), advance(out, 0), U.shape[1]
-    at, whole = start, rank & -4
+    """Stored cells start to stop, from `row` on, four at a time. Past the last of a row, that one is computed again."""
+    indices, V, out, rank, at = advance(indices, 0), advance(V, 0), advance(out, 0), U.shape[1], start
     while at < stop:
         while indptr[row + 1] <= at:
             row += 1
         u, end = advance(U, row * rank), min(indptr[row + 1], stop)
         while at < end:
-            v = advance(V, indices[at] * rank)
-            total, j = dot_by_fours(u, v, whole) if whole else 0.0, whole
-            while j < rank:
-                total += u[j] * v[j]
-                j += 1
-            out[at] = total + 0.0
-            at += 1
+            for later in range(4):
+                prefetch_row(V, indices, at + later, stop - 1, rank, 0, True)
+            second, third, fourth = min(at + 1, end - 1), min(at + 2, end - 1), min(at + 3, end - 1)
+            v0, v1 = advance(V, indices[at] * rank), advance(V, indices[second] * rank)
+            v2, v3 = advance(V, indices[third] * rank), advance(V, indices[fourth] * rank)
+            out[at], out[second], out[third], out[fourth] = four_dots(v0, v1, v2, v3, u, rank, 0)
+            at = fourth + 1
 
 
 def sampled_product(pattern: Sparse, U: Dense, V: Dense) -> Dense:

@@ -33,6 +33,10 @@ def advance(cells: Any, offset: int) -> Any:
     return cells[offset:]
 
 
+def prefetch(cells: Any, offset: int) -> None:
+    """Starts to bring a cell into the cache. It need not exist."""
+
+
 def call_address(address: int) -> int:
     """Calls the C function `int64 f(void)`."""
     return int(ctypes.CFUNCTYPE(ctypes.c_int64)(address)())
@@ -63,17 +67,34 @@ def sum_by_eights(cells: Any, count: int) -> float:
     return float(sum_of_lanes(cells[:count], 8))
 
 
-def dot_by_fours(a: Any, b: Any, count: int) -> float:
-    """The same for products, of a positive multiple of four pairs."""
-    return float(sum_of_lanes(a[:count] * b[:count], 4))
-
-
 def sum_of_lanes(cells: Any, lanes: int) -> Any:
-    """Along the last axis, in the order of the two functions above."""
+    """Along the last axis, in the order of the function above."""
     totals = np.add.accumulate(np.reshape(cells, (*np.shape(cells)[:-1], -1, lanes)), -2)[..., -1, :]
     while totals.shape[-1] > 1:
         totals = totals[..., ::2] + totals[..., 1::2]
     return totals[..., 0]
+
+
+def load_quad(cells: Any, offset: int) -> Any:
+    """Four cells, which a kernel keeps in one vector register."""
+    return cells[offset : offset + 4].copy()
+
+
+def store_quad(cells: Any, offset: int, quad: Any) -> None:
+    cells[offset : offset + 4] = quad
+
+
+def quad_of(value: float) -> Any:
+    return np.full(4, value)
+
+
+def add_product(total: Any, a: Any, b: Any) -> Any:
+    """For quads. It rounds twice."""
+    return total + a * b
+
+
+def quad_sum(quad: Any) -> float:
+    return float(sum_of_lanes(quad, 4))
 
 
 def quotient(a: int, b: int) -> int:

@@ -2,18 +2,20 @@
 
 from __future__ import annotations
 
-from functools import reduce
 from typing import Any
 
 import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.extending import models, register_model
 
 from pydml.runtime import intrinsics
 
 # Numba's stubs count the typing context among the arguments that a caller gives.
 intrinsic: Any = numba.extending.intrinsic
+
+_SMALL_INT, _FOUR_CELLS = ir.IntType(32), ir.VectorType(ir.DoubleType(), 4)
 
 
 @intrinsic
@@ -48,36 +50,66 @@ def _call_inner_loop(_: Any, loop: Any, arrays: Any, sizes: Any, strides: Any) -
     return types.none(loop, arrays, sizes, strides), generate
 
 
-def _sum_of_lanes(builder: Any, width: int, factors: Any, count: Any) -> Any:
-    """The sum of the cell-wise product of `factors`. Numba would keep the running totals in scalar registers."""
-    lanes, step = ir.VectorType(ir.DoubleType(), width), count.type(width)
+class _Quad(types.Type):
+    def __init__(self) -> None:
+        super().__init__("quad")
 
-    def products(at: Any) -> Any:
-        places = [builder.bitcast(builder.gep(cells, [at]), lanes.as_pointer()) for cells in factors]
-        return reduce(builder.fmul, [builder.load(place, align=8, typ=lanes) for place in places])
 
-    totals = cgutils.alloca_once_value(builder, products(count.type(0)))
-    with cgutils.for_range_slice(builder, step, count, step) as (at, _):
-        builder.store(builder.fadd(builder.load(totals), products(at)), totals)
-    terms = [builder.extract_element(builder.load(totals), ir.IntType(32)(lane)) for lane in range(width)]
+@register_model(_Quad)
+class _QuadModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, quad: Any) -> None:
+        super().__init__(manager, quad, _FOUR_CELLS)
+
+
+_QUAD, _CELLS = _Quad(), types.CPointer(types.float64)
+
+
+def _place(builder: Any, cells: Any, offset: Any, lanes: Any) -> Any:
+    return builder.bitcast(builder.gep(cells, [offset]), lanes.as_pointer())
+
+
+def _load(builder: Any, cells: Any, offset: Any, lanes: Any = _FOUR_CELLS) -> Any:
+    return builder.load(_place(builder, cells, offset, lanes), align=8, typ=lanes)
+
+
+def _store_quad(builder: Any, cells: Any, offset: Any, quad: Any) -> Any:
+    builder.store(quad, _place(builder, cells, offset, _FOUR_CELLS), align=8)
+    return offset
+
+
+def _quad_of(builder: Any, value: Any) -> Any:
+    first = builder.insert_element(_FOUR_CELLS(ir.Undefined), value, _SMALL_INT(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(_SMALL_INT, 4)(None))
+
+
+def _sum_in_pairs(builder: Any, lanes: Any) -> Any:
+    terms = [builder.extract_element(lanes, _SMALL_INT(lane)) for lane in range(lanes.type.count)]
     while len(terms) > 1:
         terms = [builder.fadd(a, b) for a, b in zip(terms[::2], terms[1::2], strict=True)]
     return terms[0]
 
 
-@intrinsic
-def _sum_by_eights(_: Any, cells: Any, count: Any) -> Any:
-    return types.float64(cells, types.int64), lambda _, builder, __, args: _sum_of_lanes(builder, 8, args[:1], args[1])
+def _sum_by_eights(builder: Any, cells: Any, count: Any) -> Any:
+    """Numba would keep the running totals in scalar registers."""
+    lanes, step = ir.VectorType(ir.DoubleType(), 8), count.type(8)
+    totals = cgutils.alloca_once_value(builder, _load(builder, cells, count.type(0), lanes))
+    with cgutils.for_range_slice(builder, step, count, step) as (at, _):
+        builder.store(builder.fadd(builder.load(totals), _load(builder, cells, at, lanes)), totals)
+    return _sum_in_pairs(builder, builder.load(totals))
 
 
-@intrinsic
-def _dot_by_fours(_: Any, a: Any, b: Any, count: Any) -> Any:
-    return types.float64(a, b, types.int64), lambda _, builder, __, args: _sum_of_lanes(builder, 4, args[:2], args[2])
+def _prefetch(builder: Any, cells: Any, offset: Any) -> Any:
+    signature = ir.FunctionType(ir.VoidType(), [cells.type, *[_SMALL_INT] * 3])
+    function = builder.module.declare_intrinsic("llvm.prefetch", [cells.type], signature)
+    to_read, into_every_cache, data = map(_SMALL_INT, (0, 3, 1))
+    builder.call(function, [builder.gep(cells, [offset]), to_read, into_every_cache, data])
+    return offset
 
 
 def _instruction(signature: Any, generate: Any) -> Any:
-    """The compiled form of a function of two numbers that is one LLVM operation."""
-    return intrinsic(lambda _, a, b: (signature, lambda _, builder, __, args: generate(builder, *args)))
+    """The compiled form of a function with one signature."""
+    form = signature, lambda _, builder, __, args: generate(builder, *args)
+    return intrinsic([lambda _, a: form, lambda _, a, b: form, lambda _, a, b, c: form][len(signature.args) - 1])
 
 
 def _overflow_test(operation: Any) -> Any:
@@ -93,10 +125,6 @@ def _extreme(name: str) -> Any:
     return _instruction(types.float64(types.float64, types.float64), generate)
 
 
-def _conversion(result: Any, source: Any, generate: Any) -> Any:
-    return intrinsic(lambda _, value: (result(source), lambda _, builder, __, args: generate(builder, args[0])))
-
-
 COMPILED_FORMS: dict[Any, Any] = {
     intrinsics.maximum: _extreme("llvm.maximum"),
     intrinsics.minimum: _extreme("llvm.minimum"),
@@ -104,16 +132,23 @@ COMPILED_FORMS: dict[Any, Any] = {
     intrinsics.add_overflows: _overflow_test(ir.IRBuilder.sadd_with_overflow),
     intrinsics.subtract_overflows: _overflow_test(ir.IRBuilder.ssub_with_overflow),
     intrinsics.multiply_overflows: _overflow_test(ir.IRBuilder.smul_with_overflow),
-    intrinsics.sum_by_eights: _sum_by_eights,
-    intrinsics.dot_by_fours: _dot_by_fours,
+    intrinsics.sum_by_eights: _instruction(types.float64(_CELLS, types.int64), _sum_by_eights),
+    intrinsics.load_quad: _instruction(_QUAD(_CELLS, types.int64), _load),
+    intrinsics.store_quad: _instruction(types.int64(_CELLS, types.int64, _QUAD), _store_quad),
+    intrinsics.quad_of: _instruction(_QUAD(types.float64), _quad_of),
+    intrinsics.add_product: _instruction(
+        _QUAD(_QUAD, _QUAD, _QUAD), lambda b, total, x, y: b.fadd(total, b.fmul(x, y))
+    ),
+    intrinsics.quad_sum: _instruction(types.float64(_QUAD), _sum_in_pairs),
     intrinsics.select: _select,
-    intrinsics.as_double: _conversion(types.float64, types.float64, lambda _, value: value),
-    intrinsics.bits_of: _conversion(types.int64, types.float64, lambda b, value: b.bitcast(value, ir.IntType(64))),
-    intrinsics.double_of: _conversion(types.float64, types.int64, lambda b, bits: b.bitcast(bits, ir.DoubleType())),
-    intrinsics.cells_at: _conversion(
-        types.CPointer(types.float64), types.int64, lambda b, address: b.inttoptr(address, ir.DoubleType().as_pointer())
+    intrinsics.as_double: _instruction(types.float64(types.float64), lambda _, value: value),
+    intrinsics.bits_of: _instruction(types.int64(types.float64), lambda b, value: b.bitcast(value, ir.IntType(64))),
+    intrinsics.double_of: _instruction(types.float64(types.int64), lambda b, bits: b.bitcast(bits, ir.DoubleType())),
+    intrinsics.cells_at: _instruction(
+        _CELLS(types.int64), lambda b, address: b.inttoptr(address, ir.DoubleType().as_pointer())
     ),
     intrinsics.advance: _advance,
+    intrinsics.prefetch: _instruction(types.int64(_CELLS, types.int64), _prefetch),
     intrinsics.call_address: _call_address,
     intrinsics.call_inner_loop: _call_inner_loop,
 }

@@ -101,7 +101,7 @@ def test_a_dense_matrix_times_its_transpose_is_exactly_symmetric(rows, cols, lay
         assert np.array_equal(result, result.T)
 
 
-@pytest.mark.parametrize("width", [1, 3, 6, 16, 21, 150])
+@pytest.mark.parametrize("width", [1, 2, 3, 4, 6, 9, 16, 17, 21, 150])
 @pytest.mark.parametrize("transposed", [False, True])
 def test_sparse_with_dense(monkeypatch, width, transposed):
     X = draw(3000, 200, 0.1)
@@ -275,7 +275,7 @@ def test_declared_shapes(function, shapes):
     assert record_of(function).shape(*operands) == function(*operands).shape
 
 
-@pytest.mark.parametrize("rank", [0, 1, 16])
+@pytest.mark.parametrize("rank", [0, 1, 7, 16])
 def test_sampled_product(monkeypatch, rank):
     X, U, V = draw(900, 700, 0.05), draw(900, rank), np.asfortranarray(draw(700, rank))
     X[:7] = X[400:450] = 0

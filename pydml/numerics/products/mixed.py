@@ -8,13 +8,13 @@ import numpy as np
 
 from pydml.numerics.products import pieces
 from pydml.numerics.products.pieces import MOST_PARTIAL_SUMS, add_up, flat, replaces_scipy, rows_of, weighted_spans
+from pydml.numerics.row_kernels import prefetch_row
 from pydml.runtime import memory
-from pydml.runtime.intrinsics import advance
+from pydml.runtime.intrinsics import add_product, advance, load_quad, quad_of, store_quad
 from pydml.runtime.kernels import kernel
 from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Dense, Sparse
 
-WIDEST_IN_REGISTERS = 16
 PANEL_CELLS = 1 << 15
 
 # The kernels walk a row with `while`, because LLVM unrolls a `for`, and short rows then mispredict twice.
@@ -37,45 +37,56 @@ def _gather_vector(indptr: Any, indices: Any, data: Any, start: int, stop: int, 
 
 @kernel
 def _gather_narrow(indptr: Any, indices: Any, data: Any, start: int, stop: int, D: Any, width: int, out: Any) -> None:
-    """Four columns at a time, in registers. Past the last column, that one is computed again."""
+    """Two or three columns."""
     indices, data = advance(indices, 0), advance(data, 0)
     for row in range(start, stop):
-        target = advance(out, row * width)
-        for j0 in range(0, width, 4):
-            j1, j2, j3 = min(j0 + 1, width - 1), min(j0 + 2, width - 1), min(j0 + 3, width - 1)
-            s0 = s1 = s2 = s3 = 0.0
-            at, end = np.int64(indptr[row]), indptr[row + 1]
-            while at < end:
-                weight, source = data[at], advance(D, indices[at] * width)
-                s0 += weight * source[j0]
-                s1 += weight * source[j1]
-                s2 += weight * source[j2]
-                s3 += weight * source[j3]
-                at += 1
-            target[j0], target[j1], target[j2], target[j3] = s0, s1, s2, s3
+        s0 = s1 = s2 = 0.0
+        at, end, target = np.int64(indptr[row]), indptr[row + 1], advance(out, row * width)
+        while at < end:
+            weight, source = data[at], advance(D, indices[at] * width)
+            s0 += weight * source[0]
+            s1 += weight * source[1]
+            s2 += weight * source[width - 1]
+            at += 1
+        target[0], target[1], target[width - 1] = s0, s1, s2
+
+
+def _gather_quads(
+    indices: Any, data: Any, at: Any, end: int, last: int, D: Any, width: int, out: Any, j: int, quads: int
+) -> None:
+    """From column j on, in registers. A quad that would pass the last column overlaps the one before instead."""
+    j0, j1, j2, j3 = min(j, width - 4), min(j + 4, width - 4), min(j + 8, width - 4), min(j + 12, width - 4)
+    s0 = s1 = s2 = s3 = quad_of(0.0)
+    while at < end:
+        weight, source = quad_of(data[at]), advance(D, indices[at] * width)
+        s0 = add_product(s0, weight, load_quad(source, j0))
+        if quads > 1:
+            prefetch_row(D, indices, at, last, width, j0, quads > 2)
+            s1 = add_product(s1, weight, load_quad(source, j1))
+        if quads > 2:
+            s2 = add_product(s2, weight, load_quad(source, j2))
+            s3 = add_product(s3, weight, load_quad(source, j3))
+        at += 1
+    store_quad(out, j0, s0)
+    if quads > 1:
+        store_quad(out, j1, s1)
+    if quads > 2:
+        store_quad(out, j2, s2)
+        store_quad(out, j3, s3)
 
 
 @kernel
 def _gather_wide(indptr: Any, indices: Any, data: Any, start: int, stop: int, D: Any, width: int, out: Any) -> None:
-    """Four rows of D at a time, vectorised along them."""
-    indices, data = advance(indices, 0), advance(data, 0)
+    last, indices, data, D = len(indices) - 1, advance(indices, 0), advance(data, 0), advance(D, 0)
     for row in range(start, stop):
-        target = advance(out, row * width)
-        for j in range(width):
-            target[j] = 0.0
-        at, end = np.int64(indptr[row]), indptr[row + 1]
-        while at + 4 <= end:
-            w0, w1, w2, w3 = data[at], data[at + 1], data[at + 2], data[at + 3]
-            d0, d1 = advance(D, indices[at] * width), advance(D, indices[at + 1] * width)
-            d2, d3 = advance(D, indices[at + 2] * width), advance(D, indices[at + 3] * width)
-            for j in range(width):
-                target[j] = target[j] + w0 * d0[j] + w1 * d1[j] + w2 * d2[j] + w3 * d3[j]
-            at += 4
-        while at < end:
-            w0, d0 = data[at], advance(D, indices[at] * width)
-            for j in range(width):
-                target[j] += w0 * d0[j]
-            at += 1
+        at, end, target = np.int64(indptr[row]), indptr[row + 1], advance(out, row * width)
+        for j in range(0, width, 16):
+            if width - j > 8:
+                _gather_quads(indices, data, at, end, last, D, width, target, j, 4)
+            elif width - j > 4:
+                _gather_quads(indices, data, at, end, last, D, width, target, j, 2)
+            else:
+                _gather_quads(indices, data, at, end, last, D, width, target, j, 1)
 
 
 def _add_row(indices: Any, data: Any, at: Any, end: int, weight: float, out: Any, stride: int) -> None:
@@ -86,32 +97,48 @@ def _add_row(indices: Any, data: Any, at: Any, end: int, weight: float, out: Any
 
 @kernel
 def _scatter_narrow(indptr: Any, indices: Any, data: Any, start: int, stop: int, D: Any, width: int, out: Any) -> None:
-    indices, data = advance(indices, 0), advance(data, 0)
+    indices, data, D = advance(indices, 0), advance(data, 0), advance(D, 0)
     for row in range(start, stop):
-        first, end, source = np.int64(indptr[row]), indptr[row + 1], advance(D, row * width)
-        for j in range(0, width - 3, 4):
-            d0, d1, d2, d3 = source[j], source[j + 1], source[j + 2], source[j + 3]
-            at = first
-            while at < end:
-                weight, target = data[at], advance(out, indices[at] * width + j)
-                target[0] += weight * d0
-                target[1] += weight * d1
-                target[2] += weight * d2
-                target[3] += weight * d3
-                at += 1
-        for j in range(width // 4 * 4, width):
-            _add_row(indices, data, first, end, source[j], advance(out, j), width)
+        for j in range(width):
+            _add_row(indices, data, np.int64(indptr[row]), indptr[row + 1], D[row * width + j], advance(out, j), width)
+
+
+def _scatter_quads(
+    indices: Any, data: Any, at: Any, end: int, last: int, D: Any, width: int, out: Any, j: int, quads: int
+) -> None:
+    """From column j on. Where quads overlap they store the same sums, since all are loaded first."""
+    j0, j1, j2, j3 = j, min(j + 4, width - 4), min(j + 8, width - 4), min(j + 12, width - 4)
+    d0, d1, d2, d3 = load_quad(D, j0), load_quad(D, j1), load_quad(D, j2), load_quad(D, j3)
+    while at < end:
+        weight, target = quad_of(data[at]), advance(out, indices[at] * width)
+        s0, s1 = add_product(load_quad(target, j0), weight, d0), add_product(load_quad(target, j1), weight, d1)
+        s2, s3 = add_product(load_quad(target, j2), weight, d2), add_product(load_quad(target, j3), weight, d3)
+        store_quad(target, j0, s0)
+        if quads > 1:
+            prefetch_row(out, indices, at, last, width, j0, quads > 2)
+            store_quad(target, j1, s1)
+        if quads > 2:
+            store_quad(target, j2, s2)
+            store_quad(target, j3, s3)
+        at += 1
 
 
 @kernel
 def _scatter_wide(indptr: Any, indices: Any, data: Any, start: int, stop: int, D: Any, width: int, out: Any) -> None:
-    indices, data = advance(indices, 0), advance(data, 0)
+    last, indices, data, out = len(indices) - 1, advance(indices, 0), advance(data, 0), advance(out, 0)
     for row in range(start, stop):
-        source = advance(D, row * width)
-        for at in range(indptr[row], indptr[row + 1]):
-            weight, target = data[at], advance(out, indices[at] * width)
-            for j in range(width):
-                target[j] += weight * source[j]
+        at, end, source, j = np.int64(indptr[row]), indptr[row + 1], advance(D, row * width), 0
+        while j < width:
+            left = width - j
+            if left > 8 and not 16 < left < 20:  # a pass needs four columns of its own
+                _scatter_quads(indices, data, at, end, last, source, width, out, j, 4)
+                j += 16
+            elif left > 4:
+                _scatter_quads(indices, data, at, end, last, source, width, out, j, 2)
+                j += 8
+            else:
+                _scatter_quads(indices, data, at, end, last, source, width, out, j, 1)
+                j += 4
 
 
 @kernel
@@ -137,7 +164,7 @@ def _gathered(S: Sparse, D: Dense) -> Dense:
     """S %*% D."""
     rows, width = S.shape[0], D.shape[1]
     seconds, arrays, cells = _seconds(S, width), pieces.arrays_of(S), D.ravel()
-    gather = _gather_vector if width == 1 else _gather_narrow if width <= WIDEST_IN_REGISTERS else _gather_wide
+    gather = _gather_vector if width == 1 else _gather_narrow if width < 4 else _gather_wide
     if not replaces_scipy(gather, seconds, *arrays, 0, 0, cells, width, cells):
         memory.require_room(rows, width)
         return S @ cells.reshape(D.shape)
@@ -158,7 +185,7 @@ def _summed_rows(S: Sparse, width: int) -> list[slice]:
 def _scattered(S: Sparse, D: Dense) -> Dense:
     """t(S) %*% D."""
     width, arrays, cells = D.shape[1], pieces.arrays_of(S), D.ravel()
-    scatter = _scatter_narrow if width < 8 else _scatter_wide
+    scatter = _scatter_narrow if width < 4 else _scatter_wide
     compiled = replaces_scipy(scatter, _seconds(S, width), *arrays, 0, 0, cells, width, cells)
 
     def fill(rows: slice, out: Dense) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from pydml.numerics.products.pieces import ABSENT, MOST_PARTIAL_SUMS, add_up, flat, power_of_two, spans
+from pydml.numerics.row_kernels import four_dots
 from pydml.runtime import memory
 from pydml.runtime.intrinsics import advance
 from pydml.runtime.kernels import kernel
@@ -16,6 +17,7 @@ from pydml.runtime.values import Dense
 # The kernel rounds differently from BLAS, so size alone decides between them. A smaller matrix stays in the cache.
 LEAST_CELLS = 1 << 23
 MOST_VECTORS = 4
+CELLS_AHEAD = 256
 
 
 @kernel
@@ -34,12 +36,7 @@ def _sweep(
         for vector in range(vectors):
             u, v, total = advance(U, vector), advance(V, vector * cols), advance(sums, vector * cols)
             if len(V):
-                u0 = u1 = u2 = u3 = 0.0
-                for j in range(cols):
-                    u0 += x0[j] * v[j]
-                    u1 += x1[j] * v[j]
-                    u2 += x2[j] * v[j]
-                    u3 += x3[j] * v[j]
+                u0, u1, u2, u3 = four_dots(x0, x1, x2, x3, v, cols, CELLS_AHEAD)
             else:
                 u0, u1, u2, u3 = u[r0 * vectors], u[r1 * vectors], u[r2 * vectors], u[r3 * vectors]
             if len(w):
