@@ -10,6 +10,7 @@ from pydml.analysis.lazy_choices import settle_choices
 from pydml.analysis.limits import check_nesting
 from pydml.analysis.lowering import Lowering, Report
 from pydml.analysis.parfor import plan_parallel_loops
+from pydml.analysis.storage import settle_storage
 from pydml.ir.nodes import Function, If, Invoke
 from pydml.ir.walk import statements_in
 from pydml.modules.resolver import FunctionName, Modules
@@ -70,4 +71,4 @@ class Frontend:
         function = infer_kinds(function)
         if any(isinstance(statement, If) and statement.is_ifelse for statement in statements_in(function.body)):
             function = infer_kinds(settle_choices(function))
-        return plan_parallel_loops(function, self._report)
+        return settle_storage(plan_parallel_loops(function, self._report))

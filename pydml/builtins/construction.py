@@ -82,7 +82,7 @@ def _reshaped_in_order(X: Sparse, rows: int, cols: int) -> Sparse:
     row_starts = np.arange(rows + 1) * cols
     ends = offsets.searchsorted(row_starts)
     offsets -= row_starts[:-1].repeat(np.diff(ends))
-    return layout.canonical_csr((rows, cols), X.data, offsets, ends)
+    return matrices.canonical_csr((rows, cols), X.data, offsets, ends)
 
 
 @builtin("seq", effect=Effect.NONE, fresh=True)

@@ -10,7 +10,7 @@ from pydml.builtins.indexing import private_copy
 from pydml.builtins.registry import Effect, builtin, record_of
 from pydml.runtime import casts
 from pydml.runtime.errors import DMLError
-from pydml.runtime.matrices import Thresholds, all_zeros, dense, is_dense
+from pydml.runtime.matrices import Thresholds, all_zeros, dense, estimate_nonzeros, is_dense, sparse, suits_sparse
 from pydml.runtime.numerals import scalar_text
 from pydml.runtime.values import (
     ABSENT,
@@ -45,6 +45,18 @@ def conform(value: object, wanted: int, role: str, /) -> Value:
 @builtin(effect=Effect.NONE)
 def unassigned(function: str, name: str, /) -> Value:
     return Unassigned(function, name)
+
+
+@builtin(effect=Effect.NONE, shape=lambda X: X.shape)
+def settled(X: Matrix, /) -> Matrix:
+    """X, stored as CSR if it is large and nearly all zero."""
+    if not is_dense(X) or X.size < Thresholds.least_cells:
+        return X
+    rows, cols = X.shape
+    # Converting takes time, so it must suit with a margin.
+    if suits_sparse(rows, cols, estimate_nonzeros(X)) and suits_sparse(rows, cols, 2 * int(np.count_nonzero(X != 0))):
+        return sparse(X)
+    return X
 
 
 def taken(results: tuple[Value, ...], count: int) -> tuple[Value, ...]:

@@ -182,18 +182,6 @@ def _join_sparse(parts: list[Sparse], axis: int) -> Matrix:
     return matrices.settle((hstack if axis else vstack)(parts, format="csr"))
 
 
-def canonical_csr(shape: tuple[int, int], values: Dense, columns: np.ndarray, ends: np.ndarray) -> Sparse:
-    """The matrix of cells that are in order already, with no two alike. Row i has those from ends[i] to ends[i + 1]."""
-    index = index_type(*shape, len(values))
-    result = matrices.csr((values, columns.astype(index, copy=False), ends.astype(index, copy=False)), shape=shape)
-    result.has_canonical_format = True
-    return result
-
-
-def index_type(*sizes: int) -> type[np.signedinteger[Any]]:
-    return np.int32 if max(sizes) < 2**31 else np.int64
-
-
 def count_nonzeros(X: Matrix) -> int:
     """For CSR, the stored cells."""
     return int(np.count_nonzero(X) if is_dense(X) else matrices.sparse(X).nnz)

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from pydml.numerics.layout import canonical_csr
-from pydml.runtime.matrices import dense, from_cells, suits_sparse
+from pydml.runtime.matrices import canonical_csr, dense, from_cells, suits_sparse
 from pydml.runtime.values import Dense, Matrix
 
 

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from pydml.numerics import sorting
-from pydml.numerics.layout import CHUNK, SMALL, canonical_csr, cells_of, filled, in_chunks, index_type
+from pydml.numerics.layout import CHUNK, SMALL, cells_of, filled, in_chunks
 from pydml.runtime import matrices, memory
 from pydml.runtime.kernels import kernel
+from pydml.runtime.matrices import canonical_csr, index_type
 from pydml.runtime.values import Dense, Matrix, Sparse
 
 _NO_WEIGHTS = np.empty(0)

@@ -22,6 +22,7 @@ _CASTS = {
     conversions.as_integer: INT,
     conversions.as_logical: BOOLEAN,
     conversions.as_matrix: MATRIX,
+    control.settled: MATRIX,
     control.condition: BOOLEAN,
     **dict.fromkeys([aggregates.total, aggregates.average, aggregates.largest, aggregates.smallest], DOUBLE),
 }

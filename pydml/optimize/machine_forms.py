@@ -17,6 +17,7 @@ from pydml.builtins import (
     operators,
     partial_products,
     products,
+    random,
     reorganize,
     selection,
 )
@@ -78,6 +79,7 @@ _FIXED: dict[Any, Form] = {
     conversions.as_matrix: _converted(0, MATRIX, MATRIX),
     control.condition: _converted(0, BOOLEAN, BOOLEAN),
     control.defined: Form(code.MOVE, (0,)),
+    control.settled: Form(code.MOVE, (0,)),
     control.absent: Form(code.IS_ABSENT, (0,)),
     choices.ifelse: Form(code.CHOOSE, (0, 1, 2)),
     indexing.index: Form(code.INDEX, (0, 1, 2, 3, 4)),
@@ -114,6 +116,8 @@ def form_of(node: Call) -> Form | None:
             return (form := form_of(Call(op, tuple(args), node.at, node.kind))) and _shifted(form)
         case Call(construction.matrix, (data, _, _, Const(True), _)) if data.kind & (NUMBER | MATRIX):
             return Form(code.SHAPE, (0, 1, 2))
+        case Call(random.rand, (_, _, _, _, Const(1.0), Const("uniform"), seed, _)):
+            return None if getattr(seed, "value", None) == random.NO_SEED else Form(code.DRAW, (0, 1, 2, 3, 6))
         case Call(products.product, (_, _, Const(transpose_a), Const(transpose_b))):
             return _product(0, 1, transpose_a, transpose_b)
         case Call(partial_products.sampled_product, (_, _, _, Const(transpose_v))):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -49,7 +50,34 @@ def csr(*args: Any, **options: Any) -> Sparse:
 
 
 def sparse(X: Matrix) -> Sparse:
-    return csr(X) if is_dense(X) else X
+    if not is_dense(X):
+        return X
+    rows, cols = np.divmod(np.flatnonzero(X != 0), max(1, X.shape[1]))  # several times quicker than SciPy's search
+    return canonical_csr(X.shape, X[rows, cols], cols, rows.searchsorted(np.arange(len(X) + 1)))
+
+
+def canonical_csr(shape: tuple[int, int], values: Dense, columns: np.ndarray, ends: np.ndarray) -> Sparse:
+    """The matrix of cells that are in order already, with no two alike. Row i has those from ends[i] to ends[i + 1]."""
+    index = index_type(*shape, len(values))
+    result = csr((values, columns.astype(index, copy=False), ends.astype(index, copy=False)), shape=shape)
+    result.has_canonical_format = True
+    return result
+
+
+def index_type(*sizes: int) -> type[np.signedinteger[Any]]:
+    return np.int32 if max(sizes) < 2**31 else np.int64
+
+
+@cache
+def _probes() -> np.ndarray:
+    """Places from 0 to 1, evenly spread, with no period for a pattern to share."""
+    return np.arange(1, 513) * 0.6180339887498949 % 1.0
+
+
+def estimate_nonzeros(X: Dense) -> float:
+    """From a few hundred cells. X is not empty."""
+    probed = X[np.divmod((_probes() * X.size).astype(np.intp), X.shape[1])]
+    return X.size * int(np.count_nonzero(probed)) / len(probed)
 
 
 def settle(X: Any) -> Matrix:
@@ -67,7 +95,7 @@ def from_cells(rows: int, cols: int, row_at: Any, col_at: Any, values: Any) -> M
     """The matrix with `values` at the given 0-based positions. Values that share a cell are added."""
     if suits_sparse(rows, cols, len(values)):
         memory.require_room(rows, cols, 8.0 * rows)
-        index = np.int32 if max(rows, cols, len(values)) < 2**31 else np.int64
+        index = index_type(rows, cols, len(values))
         return csr((values, (row_at.astype(index, copy=False), col_at.astype(index, copy=False))), shape=(rows, cols))
     memory.require_room(rows, cols)
     flat = np.bincount(row_at.astype(np.intp, copy=False) * cols + col_at, values, rows * cols)

@@ -6,7 +6,7 @@ from scipy import sparse
 
 import pydml
 from pydml.execution.machine import host, instructions
-from pydml.runtime.kernels import Policy
+from pydml.runtime.kernels import Kernel, Policy
 
 RNG = np.random.default_rng(0)
 
@@ -75,6 +75,16 @@ def test_aggregates_follow_one_order(machine, aggregate, shape):
 @pytest.mark.parametrize("cells", [2, 7, 2047, 2048, 5000])
 def test_functions_round_as_the_builtin_does(machine, function, cells):
     machine.agrees(f"for (i in 1:2) {{ X = X / 3; s = {function} }}", X=RNG.normal(size=(cells, 1)) * 9)
+
+
+@pytest.mark.parametrize("seed", [0, 42, -7, 2**31, 2**50])
+@pytest.mark.parametrize("shape", [(1, 1), (8, 1), (3, 1000), (90, 91)])
+def test_seeded_draws(machine, monkeypatch, shape, seed):
+    text = f"for (i in 1:2) s = rand(rows={shape[0]}, cols={shape[1]}, min=-i, max=0.4, seed={seed} + i) * 2"
+    machine.agrees(text)
+    assert machine.steps == 0
+    monkeypatch.setattr(Kernel, "pays", lambda *_: False)
+    np.testing.assert_array_equal(machine.run(text), pydml.run(text=text, outputs=["s"], optimize=False)["s"])
 
 
 @pytest.mark.parametrize(

@@ -24,6 +24,7 @@ INDIFFERENT = frozenset(
         control.exists,
         control.only_cell,
         control.scalar,
+        control.settled,
         control.unassigned,
         control.counted,
         control.iterator,

@@ -8,9 +8,10 @@ from __future__ import annotations
 from typing import Any
 
 from pydml.builtins.products import MOST_CELLS_OF_TINY_PRODUCT
+from pydml.builtins.random import NO_SEED
 from pydml.execution.machine import instructions
 from pydml.execution.machine.formulas import apply_to_cells, apply_to_numbers
-from pydml.execution.machine.moving import copy_cells
+from pydml.execution.machine.moving import copy_cells, size_in
 from pydml.execution.machine.registers import (
     ADDRESS,
     CALL,
@@ -27,6 +28,7 @@ from pydml.execution.machine.registers import (
     number_in,
     set_number,
 )
+from pydml.numerics.random.blocks import BLOCK, draw_only_block
 from pydml.numerics.reductions import block_rows, tile_rows
 from pydml.runtime.intrinsics import advance, as_double, call_inner_loop, cells_at, double_of
 from pydml.runtime.kernels import out_of_line
@@ -160,6 +162,19 @@ def reduce(state: Any, target: Any, X: Any, settings: Any) -> bool:
         for at in range(height * width):
             out[at] /= terms
     deliver(state, target, height, width)
+    return True
+
+
+def draw(state: Any, target: Any, height: Any, width: Any, low: Any, high: Any, seed: Any) -> bool:
+    """Uniform cells from a seed. The operands are numbers."""
+    rows, cols = size_in(height), size_in(width)
+    if not (0 < rows <= BLOCK and 0 < cols <= BLOCK and rows * cols <= MOST_CELLS and seed[KIND] == INT):
+        return False
+    if number_in(seed) == NO_SEED or low[SIZE] * high[SIZE] != 1 or not number_in(low) < number_in(high):
+        return False
+    out, span = cells_at(state[SPARE]), number_in(high) - number_in(low)
+    draw_only_block(out, rows * cols, int(number_in(seed)), number_in(low), span, advance(state, CALL))
+    deliver(state, target, rows, cols)
     return True
 
 

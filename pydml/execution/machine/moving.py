@@ -72,13 +72,13 @@ def transpose(state: Any, target: Any, X: Any) -> bool:
     return X[KIND] == MATRIX and _deliver_copy(state, target, X[COLS], X[ROWS], X[ADDRESS], X[ALONG], X[DOWN])
 
 
-def _size_in(register: Any) -> int:
+def size_in(register: Any) -> int:
     """A size or a subscript, or else 0, which will serve as neither."""
     return int(number_in(register)) if register[SIZE] == 1 and abs(number_in(register)) < LARGEST_WHOLE else 0
 
 
 def shape(state: Any, target: Any, data: Any, height: Any, width: Any) -> bool:
-    rows, cols, stride = _size_in(height), _size_in(width), int(data[KIND] == MATRIX)
+    rows, cols, stride = size_in(height), size_in(width), int(data[KIND] == MATRIX)
     fits = data[KIND] & NUMBER != 0 or (is_small_matrix(data) and data[SIZE] == rows * cols)
     return fits and _deliver_copy(state, target, rows, cols, data[ADDRESS], cols * stride, stride)
 
@@ -99,8 +99,8 @@ def _extent(first: Any, last: Any, length: int) -> tuple[int, int]:
     """The 0-based start and the length, which is 0 if the subscript is wrong."""
     if first[KIND] == ABSENT:
         return 0, length
-    low = _size_in(first)
-    high = low if last[KIND] == ABSENT else _size_in(last)
+    low = size_in(first)
+    high = low if last[KIND] == ABSENT else size_in(last)
     return low - 1, high - low + 1 if 1 <= low <= high <= length else 0
 
 

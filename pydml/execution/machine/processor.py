@@ -49,11 +49,12 @@ def _operate(state: Any, registers: Any, instruction: Any) -> bool:
     operation, target = instruction[code.OPERATION], advance(registers, instruction[code.TARGET])
     operands, settings = advance(instruction, code.OPERANDS), advance(instruction, code.SETTINGS)
     a, b, c = advance(registers, operands[0]), advance(registers, operands[1]), advance(registers, operands[2])
+    d, e = advance(registers, operands[3]), advance(registers, operands[4])
     if operation == code.APPLY:
         return computing.apply(state, target, a, b, c, settings)
     if operation in (code.INDEX, code.UPDATE):
         X = a if operation == code.INDEX else target
-        rows, cols, address = moving.part_of(X, b, c, advance(registers, operands[3]), advance(registers, operands[4]))
+        rows, cols, address = moving.part_of(X, b, c, d, e)
         if operation == code.INDEX:
             return moving.index(state, target, X, rows, cols, address)
         return moving.update(X, a, rows, cols, address)
@@ -90,6 +91,8 @@ def _operate(state: Any, registers: Any, instruction: Any) -> bool:
         return moving.bind(state, target, a, b, settings[0])
     if operation == code.LOCATE:
         return computing.locate(state, target, a, settings[0])
+    if operation == code.DRAW:
+        return computing.draw(state, target, a, b, c, d, e)
     return operation == code.COUNT and _count(target, a, b, c)
 
 

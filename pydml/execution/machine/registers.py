@@ -25,11 +25,11 @@ FIELDS = 9
 OPAQUE, RANGE = 0, ABSENT << 1  # kinds, beside those of numbers and dense matrices
 LEFT, CURRENT, STRIDE = ROWS, COLS, DOWN  # the fields of a range
 
-# The state of the machine as a whole. It ends in room for the arguments of a ufunc's loop.
+# The state of the machine as a whole. It ends in room for the arguments of a ufunc's loop, or the state of a generator.
 PLACE, BALANCE, FUEL, SPARE, SCRATCH = range(5)
 SCRATCH_BUFFERS = 3
 CALL = SCRATCH + SCRATCH_BUFFERS
-_STATE_WORDS = CALL + 16
+_STATE_WORDS = CALL + 40
 
 _BUFFER_CELLS = MOST_CELLS + 40  # so that the buffers begin in different sets of the processor's cache
 _write_fields, _read_fields = Struct(f"{BUFFER}q").pack_into, Struct(f"{FIELDS}q").unpack_from

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 from typing import Any
 
-import numpy as np
-
 from pydml.numerics.products.pieces import MOST_PARTIAL_SUMS, add_up, power_of_two, replaces_scipy, spans
 from pydml.runtime import memory
 from pydml.runtime.intrinsics import advance
 from pydml.runtime.kernels import kernel
-from pydml.runtime.matrices import csr
+from pydml.runtime.matrices import estimate_nonzeros, sparse
 from pydml.runtime.threads import run_ranges
 from pydml.runtime.values import Dense
 
 LEAST_MULTIPLICATIONS = 1 << 25
 MOST_DENSITY = 0.07
-_PROBES = np.arange(1, 513) * 0.6180339887498949 % 1.0  # evenly spread, with no period for a pattern to share
-_SECONDS_PER_CELL = 8e-9  # for SciPy, most of it in finding the non-zeros
+_SECONDS_PER_CELL = 3e-9  # for SciPy, most of it in finding the non-zeros
 
 
 @kernel
@@ -40,8 +37,7 @@ def suits(A: Dense, B: Dense) -> bool:
         return False
     if not A.flags.c_contiguous and A.shape[1] < 4 * A.shape[0]:  # partial sums would outweigh the work
         return False
-    probed = A.ravel("K")[(_PROBES * A.size).astype(np.intp)]
-    return int(np.count_nonzero(probed)) < MOST_DENSITY * len(probed)
+    return estimate_nonzeros(A) < MOST_DENSITY * A.size
 
 
 def multiply(A: Dense, B: Dense) -> Dense:
@@ -54,7 +50,7 @@ def multiply(A: Dense, B: Dense) -> Dense:
             out.fill(0.0)
             _add_rows(P, right, out, transposed)
         else:
-            out[:] = (csr(P).T if transposed else csr(P)) @ right
+            out[:] = (sparse(P).T if transposed else sparse(P)) @ right
 
     if transposed:
         pieces = spans(k, power_of_two(min(MOST_PARTIAL_SUMS, max(2, A.size >> 18), k / (2 * m))))

@@ -43,6 +43,17 @@ class Distribution(Protocol):
         """Other values of the same distribution, which is quicker when there are few."""
 
 
+def draw_run(out: Any, length: int, state: Any, low: float, span: float, cutoff: float) -> Any:
+    """Returns the state after it."""
+    for done in range(0, length, LONGEST_RUN):
+        count, run = min(LONGEST_RUN, length - done), advance(out, done)
+        for at in lanes(count):
+            fraction = next_double(after_doubles(state, at))
+            run[at] = select(fraction <= cutoff, low + span * fraction, 0.0)
+        state = after_doubles(state, count)
+    return state
+
+
 @kernel
 def _draw_uniform(
     out: Any, starts: Any, widths: Any, rows: int, stride: int, seeds: Any, skipped: int,
@@ -51,13 +62,7 @@ def _draw_uniform(
     for stream in range(len(seeds)):
         state = after_doubles(first_state(seeds[stream]), skipped)
         for row in range(rows):
-            for done in range(0, widths[stream], LONGEST_RUN):
-                count = min(LONGEST_RUN, widths[stream] - done)
-                run = advance(out, starts[stream] + row * stride + done)
-                for at in lanes(count):
-                    fraction = next_double(after_doubles(state, at))
-                    run[at] = select(fraction <= cutoff, low + span * fraction, 0.0)
-                state = after_doubles(state, count)
+            state = draw_run(advance(out, starts[stream] + row * stride), widths[stream], state, low, span, cutoff)
 
 
 class Uniform(NamedTuple):

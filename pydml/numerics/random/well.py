@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pydml.numerics.lanes import run_in_sequence
-from pydml.numerics.random.congruential import first_states
+from pydml.numerics.random.congruential import first_state, first_states, step
 from pydml.runtime.kernels import kernel
 
 WORDS = 32
@@ -48,7 +48,7 @@ def restart(state: Any, seed: int) -> None:
     state[WORDS] = 0
 
 
-def _next_long(state: Any) -> Any:
+def next_long(state: Any) -> Any:
     high = (next_word(state) ^ _SIGN) - _SIGN
     return high << 32 | next_word(state)
 
@@ -56,16 +56,28 @@ def _next_long(state: Any) -> Any:
 @kernel
 def _draw_longs(longs: Any, state: Any) -> None:
     for at in range(len(longs)):
-        longs[at] = _next_long(state)
+        longs[at] = next_long(state)
+
+
+def new_ring() -> np.ndarray:
+    return np.empty(STATE_SIZE, np.int64)
+
+
+def restart_for_blocks(state: Any, seed: int) -> None:
+    """java.util.Random(seed) fills the ring."""
+    source = first_state(seed)
+    for at in range(WORDS):
+        state[at], source = source >> 16, step(source)
+    state[WORDS] = 0
 
 
 def _state_for_blocks(seed: int) -> list[int]:
-    """java.util.Random(seed) fills the ring."""
+    """The same, where no kernel runs."""
     return [*(first_states(seed, WORDS) >> 16).tolist(), 0]
 
 
 def first_block_seed(seed: int) -> int:
-    return _next_long(_state_for_blocks(seed))
+    return next_long(_state_for_blocks(seed))
 
 
 def block_seeds(seed: int, count: int) -> np.ndarray:
