@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
 import h5py
 import numpy as np
 
@@ -29,10 +32,31 @@ def read_matrix(path: str, description: Description) -> Matrix:
     return stacked(path, [_read_part(part, description.dataset) for part in parts_of(path)])
 
 
+class _QuietFile:
+    """Keeps a full disk from h5py, which would go on calling the file with the exception still pending."""
+
+    def __init__(self, file: Any) -> None:
+        self._file = file
+        self.failure: OSError | None = None
+
+    def __getattr__(self, name: str) -> Any:
+        return partial(self._attempt, getattr(self._file, name))
+
+    def _attempt(self, method: Any, *args: Any) -> Any:
+        try:
+            return method(*args)
+        except OSError as failure:
+            self.failure = self.failure or failure
+            return 0
+
+
 def write_matrix(X: Matrix, path: str, description: Description) -> Description:
     name = description.dataset or DEFAULT_DATASET
     if any(step in ("", ".") or "\0" in step for step in name.removeprefix("/").split("/")):
         raise DMLError(f"{name!r} cannot be the name of a dataset")
-    with open_output(path, seeks=True) as target, h5py.File(target, "w", libver="earliest") as file:
-        file.create_dataset(name, data=dense(X))
+    with open_output(path, seeks=True) as output:
+        with h5py.File(target := _QuietFile(output), "w", libver="earliest") as file:
+            file.create_dataset(name, data=dense(X))
+        if target.failure:
+            raise target.failure
     return description._replace(dataset=name)
