@@ -6,8 +6,6 @@ Both run one script that times itself, so neither starting nor compiling counts.
 rounds. Operands are taken from a list at each pass, so that neither compiler can move the work out of its loop.
 """
 
-from __future__ import annotations
-
 import re
 import statistics
 import sys

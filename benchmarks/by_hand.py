@@ -3,8 +3,6 @@
 python benchmarks/by_hand.py NAME
 """
 
-from __future__ import annotations
-
 import sys
 import time
 from typing import Any

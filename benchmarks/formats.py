@@ -4,8 +4,6 @@ Both run the same script in a new process. It loads a value from a binary file, 
 DML's own clock. pydml's times include importing what the format needs.
 """
 
-from __future__ import annotations
-
 import argparse
 import subprocess
 import sys

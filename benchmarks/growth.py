@@ -1,7 +1,5 @@
 """How time grows with the size of loops that could easily be quadratic, and memory with the number of calls."""
 
-from __future__ import annotations
-
 import argparse
 import resource
 import time

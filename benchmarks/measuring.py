@@ -1,7 +1,5 @@
 """Timing whole processes."""
 
-from __future__ import annotations
-
 import os
 import subprocess
 import sys

@@ -6,8 +6,6 @@ SystemDS runs in the configuration that a script's `# fastest: NAME` line gives,
 prints what the default does. It needs Java 17 and OpenBLAS (Debian's libopenblas-openmp-dev).
 """
 
-from __future__ import annotations
-
 import argparse
 import math
 import re

@@ -1,7 +1,5 @@
 """Finding and running Apache SystemDS, which benchmarks and tests compare pydml with."""
 
-from __future__ import annotations
-
 import importlib.util
 import os
 import re

@@ -7,8 +7,6 @@ lmCG, kmeans: the time on a 2 GB matrix, with `--cluster local`.
 The exit status is 1 if a result differs or a target is missed.
 """
 
-from __future__ import annotations
-
 import argparse
 import math
 import os

@@ -5,8 +5,6 @@
 pydml and NumPy are timed as whole processes, pydml with a warm cache. For PyTorch only the training loop counts.
 """
 
-from __future__ import annotations
-
 import statistics
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """The `pydml` process: settings that suit one which does nothing but run DML, and would be rude in a library."""
 
-from __future__ import annotations
-
 import gc
 import os
 import signal

@@ -1,7 +1,5 @@
 """A program: one snapshot of DML files, whose functions are compiled, or fetched from the cache, when first called."""
 
-from __future__ import annotations
-
 import marshal
 import threading
 from collections.abc import Mapping, Sequence

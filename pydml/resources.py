@@ -1,7 +1,5 @@
 """The data files that ship with pydml: its grammars and its own DML scripts."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

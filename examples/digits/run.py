@@ -6,8 +6,6 @@ The data is the test set of "Optical Recognition of Handwritten Digits" by E. Al
 Learning Repository, 1998), which comes with scikit-learn: 1,797 images of 8 x 8 pixels.
 """
 
-from __future__ import annotations
-
 import subprocess
 import sys
 import tempfile

@@ -1,7 +1,5 @@
 """Draws the study's results. A line is the mean over seeds, and the band around it runs from the least to the most."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Finds every mistake in a file that can be found without running it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

@@ -1,12 +1,10 @@
 """Lowering expressions: names are resolved, arguments are matched to parameters, and calls become statements."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pydml.analysis import suggestions
 from pydml.builtins import choices, compression, control, indexing, lists, maths, operators, printing
@@ -20,8 +18,6 @@ from pydml.runtime.signatures import REQUIRED, Signature
 from pydml.runtime.values import ANY, Scalar
 from pydml.syntax import nodes
 from pydml.syntax.source import Span
-
-T = TypeVar("T")
 
 CONSTANTS = {"pi": math.pi, "Inf": math.inf, "NaN": math.nan}
 TERMS_PER_STATEMENT = 24
@@ -46,7 +42,7 @@ class ExpressionLowering:
         self.visible: set[str] = set()  # the variables that may have a value by now
         self.outside: set[str] = set()  # those of the script around a function, for a better message
 
-    def collect(self, lower: Callable[[], T]) -> tuple[ir.Block, T]:
+    def collect[T](self, lower: Callable[[], T]) -> tuple[ir.Block, T]:
         """The statements that `lower` emits, and what it returns."""
         outer, self.statements = self.statements, []
         try:

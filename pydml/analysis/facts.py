@@ -1,9 +1,7 @@
 """What the checker knows about a value before the program runs."""
 
-from __future__ import annotations
-
 import re
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,7 +13,7 @@ LONGEST_SIDE = 1 << 29  # NumPy could not describe a much larger stand-in
 ODD_SIDES = (LONGEST_SIDE - 3, LONGEST_SIDE - 33)  # stand for unknown sizes, which equal no other
 LONGEST_CONSTANT = 10_000
 
-Shape: TypeAlias = tuple[int | None, int | None]
+type Shape = tuple[int | None, int | None]
 
 
 class Fact(NamedTuple):

@@ -1,11 +1,8 @@
 """Follows a program with kinds, shapes and constants in the place of values, to find the operations that must fail."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TypeAlias
 
 from pydml.analysis.facts import Fact, constant, without_odd_sides
 from pydml.analysis.frontend import Frontend
@@ -20,8 +17,8 @@ from pydml.runtime.values import DOUBLE, INT
 MOST_STEPS = 15_000  # after that, calls are not followed and a loop is looked at once
 _COUNTER = Fact(INT | DOUBLE)
 
-Variables: TypeAlias = dict[str, Fact]
-State: TypeAlias = Variables | None  # None where the program cannot get to
+type Variables = dict[str, Fact]
+type State = Variables | None  # None where the program cannot get to
 
 
 def _join(a: State, b: State) -> State:

@@ -1,7 +1,5 @@
 """The steps from a file to checked IR, which are the same with and without the optimizer."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from pydml.analysis.expressions import errors_at

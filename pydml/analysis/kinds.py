@@ -1,7 +1,5 @@
 """Works out the kinds that each expression can have, and removes the checks and branches that this settles."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pydml.builtins import choices, control, conversions, operators
@@ -25,7 +23,7 @@ from pydml.ir.nodes import (
 from pydml.ir.walk import map_expressions
 from pydml.runtime.values import ABSENT, ANY, BOOLEAN, DOUBLE, INT, MATRIX, SCALAR, STRING, Kind
 
-Kinds = dict[str, Kind]
+type Kinds = dict[str, Kind]
 
 # Each does nothing to a value of these kinds.
 _IDENTITIES = {

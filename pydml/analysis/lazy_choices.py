@@ -1,7 +1,5 @@
 """Settles how each ifelse runs: one side only if its test is a scalar, and otherwise both."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pydml.builtins import choices, control

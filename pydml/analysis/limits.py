@@ -1,7 +1,5 @@
 """Refusing scripts that are nested more deeply than the compiler, or Python's own, can follow."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydml.syntax import nodes

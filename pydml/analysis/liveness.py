@@ -1,7 +1,5 @@
 """Which variables may still be read: the ground for dropping code, freeing matrices and updating them in place."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Lowering statements, functions and scripts to IR. Every mistake is reported, and lowering goes on after it."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 
@@ -15,7 +13,7 @@ from pydml.runtime.values import ABSENT, Kind, Scalar
 from pydml.syntax import nodes
 from pydml.syntax.source import Source, Span
 
-Report = Callable[[DMLError], None]
+type Report = Callable[[DMLError], None]
 
 _PARFOR_OPTIONS = "check par mode opt log profile taskpartitioner tasksize datapartitioner resultmerge".split()  # noqa: SIM905
 

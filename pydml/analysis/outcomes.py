@@ -1,7 +1,5 @@
 """What an operation gives for arguments that are only partly known. It raises only what every run would raise."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import product

@@ -4,8 +4,6 @@ Iterations that certainly depend on each other are an error, unless the loop say
 independent run in parallel. Any other loop runs in order, which is always one of its correct schedules.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Going on after a syntax error, by reading the file again with the faulty line made harmless."""
 
-from __future__ import annotations
-
 import re
 from typing import Any
 

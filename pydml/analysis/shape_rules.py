@@ -3,8 +3,6 @@
 Where the arguments do not fit, a rule calls the operation itself, which refuses them before it computes anything.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Any

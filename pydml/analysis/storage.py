@@ -4,8 +4,6 @@ A comparison or left-indexing gives a dense matrix, however few cells it sets. S
 so this is no optimization: it is done at -O0 too.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from pydml.builtins import control, indexing, operators, products, reorganize

@@ -1,7 +1,5 @@
 """Subscripts as polynomials in a loop's variable, to tell whether two iterations can touch the same cell."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Hashable
 from typing import NamedTuple
@@ -11,7 +9,7 @@ from pydml.ir.nodes import Call, Const, Expr, Var
 from pydml.ir.walk import key_of
 
 # The coefficient of each product of symbols. The constant term's product is empty.
-Polynomial = dict[tuple[str, ...], int]
+type Polynomial = dict[tuple[str, ...], int]
 LOOP = "the loop's variable"
 _MOST_TERMS = 32
 

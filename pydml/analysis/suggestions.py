@@ -1,7 +1,5 @@
 """Errors for names that mean nothing, with what the writer probably meant."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 
 from pydml.builtins.registry import all_builtins

@@ -1,7 +1,5 @@
 """pydml from Python: call, load, run and capture."""
 
-from __future__ import annotations
-
 import io
 import operator
 import os
@@ -9,7 +7,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
-from typing import Any, TypeVar
+from typing import Any
 
 from pydml.api.clusters import Placement
 from pydml.api.functions import Module, python_function
@@ -22,15 +20,13 @@ from pydml.runtime.errors import DMLError
 from pydml.runtime.session import Session, active_session, current_session
 from pydml.runtime.values import Scalar, is_scalar
 
-T = TypeVar("T")
-
 MOST_PROGRAMS_KEPT = 64
 
 _kept: dict[tuple[object, ...], tuple[Program, Any]] = {}
 _keeping = threading.Lock()
 
 
-def _reused(key: tuple[object, ...], build: Callable[[], tuple[Program, T]]) -> T:
+def _reused[T](key: tuple[object, ...], build: Callable[[], tuple[Program, T]]) -> T:
     """What `build` gave last time, unless a file or the search path has changed since."""
     key = key, os.environ.get("PYDML_PATH"), os.environ.get("SYSTEMDS_ROOT")
     entry = _kept.get(key)

@@ -1,7 +1,5 @@
 """Whether a call from Python runs on a Dask cluster. Nothing here imports Dask unless it does."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable

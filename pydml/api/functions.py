@@ -1,7 +1,5 @@
 """DML functions and builtins as Python functions."""
 
-from __future__ import annotations
-
 import inspect
 import keyword
 import os

@@ -1,11 +1,9 @@
 """Finding the function or file that a caller in Python names."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from pydml.execution.linking import Hooks
 from pydml.modules.files import TEXT_NAME
@@ -17,7 +15,7 @@ from pydml.runtime.scope import Scope
 from pydml.runtime.signatures import REQUIRED, Signature
 from pydml.runtime.values import Value
 
-Path: TypeAlias = str | os.PathLike[str]
+type Path = str | os.PathLike[str]
 
 
 class NativeFunction:

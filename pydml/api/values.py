@@ -1,7 +1,5 @@
 """Python's values as DML's, and back."""
 
-from __future__ import annotations
-
 import numbers
 import re
 import sys

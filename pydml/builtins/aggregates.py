@@ -1,7 +1,5 @@
 """Sums, means, products and extremes: of a whole matrix, of each row, and of each column."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Joining matrices, frames, lists and strings."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np

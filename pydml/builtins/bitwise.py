@@ -1,7 +1,5 @@
 """Bitwise functions, on the 32-bit integers that their operands are cut to."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Declaring cell-wise operations. Each is written once for scalars and once for arrays, and the rest is here."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial, reduce

@@ -1,7 +1,5 @@
 """Operations on each channel of a batch of images. A column of parameters has a row for each channel."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 

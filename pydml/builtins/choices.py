@@ -1,7 +1,5 @@
 """Choosing between operands, cell by cell, and operations named by a string."""
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import Any
 

@@ -1,7 +1,5 @@
 """X[, j] in a loop that leaves X as it is. Rows lie one after another, so each column alone would read all of X."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from numpy import ndarray

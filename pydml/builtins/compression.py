@@ -1,7 +1,5 @@
 """Compression is a hint about storage in DML, so only its effect on values is kept."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Making matrices from numbers, text, lists and other matrices."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Operations that the compiler itself puts in programs, for loops, calls and in-place updates."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Casts between kinds of value, and the sizes of values."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.builtins.registry import Effect, builtin

@@ -1,7 +1,5 @@
 """Convolution and its gradients. Each row of a matrix is an image or a filter, stored channel by channel."""
 
-from __future__ import annotations
-
 from pydml.builtins.image_arguments import (
     NO_PADDING,
     require_gradient,

@@ -1,7 +1,5 @@
 """Cumulative aggregates."""
 
-from __future__ import annotations
-
 from pydml.builtins.registry import Effect, Pattern, builtin
 from pydml.numerics import layout, scans
 from pydml.runtime import memory

@@ -1,7 +1,5 @@
 """Matrix decompositions, in SystemDS's conventions."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 
 import numpy as np
@@ -61,9 +59,9 @@ def eigen(A: Matrix, /) -> tuple[Matrix, Matrix]:
         values[abs(values) < EPSILON / 2 * abs(values).max(initial=0)] = 0
         vectors *= eigen_signs.signs(A, vectors)
         return values.reshape(-1, 1), vectors
-    values, vectors = np.linalg.eig(A)
-    order = values.real.argsort(kind="stable")
-    return values.real[order].reshape(-1, 1), np.where(values.imag < 0, -vectors.imag, vectors.real)[:, order]
+    roots, basis = np.linalg.eig(A)
+    order = roots.real.argsort(kind="stable")
+    return roots.real[order].reshape(-1, 1), np.where(roots.imag < 0, -basis.imag, basis.real)[:, order]
 
 
 @builtin("sqrtMatrixJava", effect=Effect.NONE, fresh=True)

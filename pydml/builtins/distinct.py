@@ -1,7 +1,5 @@
 """Distinct values. All NaNs count as one value, and so do the two zeros."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.builtins.registry import Effect, Pattern, builtin

@@ -1,7 +1,5 @@
 """Distribution functions and their inverses, of a number or of each cell of a matrix."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

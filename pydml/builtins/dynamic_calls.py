@@ -1,7 +1,5 @@
 """Calling a function whose name is known only when the program runs."""
 
-from __future__ import annotations
-
 from pydml.builtins.conversions import as_matrix
 from pydml.builtins.registry import Effect, builtin
 from pydml.runtime.scope import DMLFunction, Scope

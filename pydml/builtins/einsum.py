@@ -1,7 +1,5 @@
 """Sums of products in Einstein's notation."""
 
-from __future__ import annotations
-
 import math
 import re
 from string import ascii_letters
@@ -18,7 +16,7 @@ from pydml.runtime.values import Dense, Matrix, Sparse, describe
 
 LEAST_STEPS_TO_PLAN = 1 << 15
 MOST_OPERANDS = 31
-Term = tuple[str, Matrix]
+type Term = tuple[str, Matrix]
 
 
 @builtin("einsum", effect=Effect.NONE)

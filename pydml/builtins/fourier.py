@@ -1,7 +1,5 @@
 """Discrete Fourier transforms of any length. Each takes and gives a real and an imaginary part."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.builtins.registry import Effect, builtin

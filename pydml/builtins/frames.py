@@ -1,7 +1,5 @@
 """Making frames, and inspecting and cleaning their columns."""
 
-from __future__ import annotations
-
 from pydml.builtins.registry import Effect, builtin
 from pydml.runtime import matrices
 from pydml.runtime.errors import DMLError
@@ -110,5 +108,5 @@ def freplicate(F: Frame, row: Frame) -> Frame:
 
     if row.shape != (1, F.shape[1]):
         raise DMLError(f"freplicate needs one row of {F.shape[1]} for {describe(F)}, not {describe(row)}")
-    cells = map(indexing.fitted, row.columns, F.columns)
+    cells = map(indexing.fitted, row.columns, F.columns, strict=True)
     return F.with_columns([arrays.repeat(cell, F.shape[0]) for cell in cells])

@@ -1,7 +1,5 @@
 """Aggregates by group."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.builtins.registry import Effect, builtin

@@ -1,7 +1,5 @@
 """Checking the arguments that say how the rows of a matrix are images, for convolution and pooling."""
 
-from __future__ import annotations
-
 from pydml.numerics.windows import Axis, Windows
 from pydml.runtime import memory
 from pydml.runtime.casts import conform

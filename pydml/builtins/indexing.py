@@ -1,7 +1,5 @@
 """X[rows, cols], read and written. Each subscript is a first and a last index, either of which may be absent."""
 
-from __future__ import annotations
-
 from numpy import ndarray
 
 from pydml.builtins.registry import Effect, builtin

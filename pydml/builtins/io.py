@@ -1,7 +1,5 @@
 """Reading and writing files. The formats are in pydml.formats."""
 
-from __future__ import annotations
-
 from pydml.builtins.registry import Effect, builtin
 from pydml.runtime.errors import DMLError
 from pydml.runtime.lists import DMLList

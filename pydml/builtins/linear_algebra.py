@@ -1,7 +1,5 @@
 """Determinants, inverses and linear systems."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Making and shortening lists."""
 
-from __future__ import annotations
-
 from pydml.builtins.indexing import index
 from pydml.builtins.registry import Effect, builtin
 from pydml.runtime.errors import DMLError

@@ -1,7 +1,5 @@
 """map(), whose lambdas are in pydml.frames.lambdas."""
 
-from __future__ import annotations
-
 from pydml.builtins.registry import Effect, builtin
 from pydml.runtime.frame import Frame
 from pydml.runtime.values import Matrix

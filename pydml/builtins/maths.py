@@ -1,7 +1,5 @@
 """Functions of one number, applied to a scalar or to every cell of a matrix."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any
@@ -22,7 +20,7 @@ def _as_in_c(function: Callable[[float], float], ufunc: np.ufunc, x: float) -> f
     """Python raises where IEEE arithmetic gives NaN or an infinity."""
     try:
         return function(x)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         with np.errstate(all="ignore"):
             return float(ufunc(float(x)))
 

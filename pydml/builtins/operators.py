@@ -1,7 +1,5 @@
 """The arithmetic, comparison and logical operators."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable
@@ -136,7 +134,7 @@ def power(a: float, b: float) -> float:
     """The power, always a double."""
     try:
         return float(a) * float(a) if b == 2 else math.pow(a, b)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         with np.errstate(all="ignore"):
             return float(np.power(float(a), float(b)))
 

@@ -1,7 +1,5 @@
 """paramserv: data-parallel training. The workers take turns in a fixed order, so a run can be repeated exactly."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable, Mapping, Sequence
 from functools import reduce
@@ -81,7 +79,7 @@ def _take(X: Matrix, rows: Rows) -> Matrix:
 def _sum(first: DMLList, second: DMLList) -> DMLList:
     if len(first) != len(second):
         raise DMLError(f"paramserv cannot add {describe(first)} to {describe(second)}")
-    return DMLList(map(add, first, second), first.names)
+    return DMLList(map(add, first, second, strict=True), first.names)
 
 
 def _mean(models: Sequence[DMLList]) -> DMLList:

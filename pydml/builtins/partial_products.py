@@ -1,7 +1,5 @@
 """Products of which only some cells are wanted, or which need not be formed. The optimizer substitutes these."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.builtins.indexing import extents

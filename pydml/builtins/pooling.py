@@ -1,7 +1,5 @@
 """Pooling and its gradients. Each row of a matrix is an image, stored channel by channel."""
 
-from __future__ import annotations
-
 from functools import partial
 
 from pydml.builtins.image_arguments import NO_PADDING, require_gradient, require_images, sizes, sliding_windows

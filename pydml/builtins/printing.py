@@ -1,7 +1,5 @@
 """Values as text, printing, and stopping."""
 
-from __future__ import annotations
-
 import time
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Matrix multiplication, and the operations that stand for expressions built round it."""
 
-from __future__ import annotations
-
 from functools import cache, reduce
 from math import isfinite
 from types import ModuleType
@@ -11,13 +9,12 @@ import numpy as np
 from numpy import ascontiguousarray, ndarray, vdot
 
 from pydml.builtins.registry import Effect, Pattern, builtin
+from pydml.numerics.cellwise import Shape
 from pydml.runtime.blas import single_threaded
 from pydml.runtime.errors import DMLError
 from pydml.runtime.matrices import dense, is_dense, require_square
 from pydml.runtime.memory import SMALLEST_POOLED_CELLS
 from pydml.runtime.values import Dense, Matrix, Scalar
-
-Shape = tuple[int, int]
 
 # With no more cells than this in the operands and the result together, BLAS would not use its threads.
 MOST_CELLS_OF_TINY_PRODUCT = 9216

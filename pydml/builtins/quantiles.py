@@ -1,7 +1,5 @@
 """Order statistics. Weights count as repetitions, and NaN is the largest value."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Random matrices and samples. With a seed, they are the ones that SystemDS draws."""
 
-from __future__ import annotations
-
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, Any
 

@@ -4,8 +4,6 @@ The weights are (D + M) x 4M, for the input, forget and output gates and the can
 Only the recurrence runs step by step: every other product is made once, for all steps together.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.builtins.products import matmul, product

@@ -14,19 +14,15 @@ body checks only values and shapes. A `Scope` first parameter is the calling fil
 `index_return` is spelled `index.return` in DML, and `lambda_` is `lambda`. An operation with no name is internal.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from enum import Enum, auto
 from functools import cache, cached_property
 from importlib import import_module
-from typing import Any, TypeVar
+from typing import Any
 
 from pydml.runtime import values
 from pydml.runtime.signatures import REQUIRED, Parameter, Signature
 from pydml.runtime.values import Kind
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 _KINDS = {
     "bool": values.BOOLEAN,
@@ -106,8 +102,9 @@ class Builtin:
     @cached_property
     def signature(self) -> Signature:
         import inspect
+        from annotationlib import Format
 
-        declared = inspect.signature(self.function)
+        declared = inspect.signature(self.function, annotation_format=Format.STRING)
         parameters: list[Parameter] = []
         more = {}
         takes_scope = False
@@ -132,7 +129,7 @@ _by_name: dict[str, Builtin] = {}
 _by_function: dict[Any, Builtin] = {}
 
 
-def builtin(*names: str, effect: Effect, **properties: Any) -> Callable[[F], F]:
+def builtin[F: Callable[..., Any]](*names: str, effect: Effect, **properties: Any) -> Callable[[F], F]:
     """Declares a builtin under its DML names, and leaves the Python function as it is. See Builtin for properties."""
 
     def declare(function: F) -> F:

@@ -1,7 +1,5 @@
 """Rearranging the cells of one matrix."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.builtins.registry import Effect, builtin

@@ -1,7 +1,5 @@
 """Choosing, ordering and replacing rows, columns and cells."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.builtins.registry import Effect, Pattern, builtin

@@ -1,7 +1,5 @@
 """Variances, moments and covariances. Weights count as repetitions."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

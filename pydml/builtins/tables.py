@@ -1,7 +1,5 @@
 """Contingency tables."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Feature transforms and tokenization. docs/frames.md describes their specs."""
 
-from __future__ import annotations
-
 from pydml.builtins.registry import Effect, builtin
 from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame

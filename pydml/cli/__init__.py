@@ -1,7 +1,5 @@
 """The `pydml` command. Program output goes to standard output, and all else to standard error."""
 
-from __future__ import annotations
-
 import os
 import sys
 from importlib import import_module

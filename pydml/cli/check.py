@@ -1,7 +1,5 @@
 """pydml check"""
 
-from __future__ import annotations
-
 import sys
 from functools import partial
 

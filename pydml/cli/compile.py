@@ -1,7 +1,5 @@
 """pydml compile"""
 
-from __future__ import annotations
-
 from pydml.cli.options import RunOptions
 from pydml.cli.run import listing, open_program
 

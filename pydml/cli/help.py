@@ -1,7 +1,5 @@
 """pydml help"""
 
-from __future__ import annotations
-
 from pydml.cli.options import UsageError
 from pydml.interactive import reference
 

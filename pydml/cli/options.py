@@ -1,7 +1,5 @@
 """The command line of a run. It follows SystemDS's, whose single-dash flags and open-ended lists argparse misreads."""
 
-from __future__ import annotations
-
 import os
 import re
 

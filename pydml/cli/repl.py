@@ -1,7 +1,5 @@
 """pydml repl"""
 
-from __future__ import annotations
-
 from pydml.cli.options import RunOptions, UsageError
 from pydml.cli.run import running
 

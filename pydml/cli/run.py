@@ -1,7 +1,5 @@
 """pydml run"""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

@@ -1,12 +1,10 @@
 """The whole pipeline for one function or script: check, optimize, generate."""
 
-from __future__ import annotations
-
 import ast
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextvars import copy_context
-from typing import Any, TypeVar
+from typing import Any
 
 from pydml.analysis.frontend import Frontend
 from pydml.codegen.statements import FunctionWriter
@@ -19,8 +17,6 @@ from pydml.optimize.pipeline import finish, optimize
 from pydml.optimize.specialise import with_constants
 from pydml.runtime.values import Scalar
 from pydml.syntax.source import Span
-
-T = TypeVar("T")
 
 _STACK_BYTES = 256 << 20
 _starting = threading.Lock()
@@ -44,7 +40,7 @@ class _WatchedArguments(Mapping[str, Scalar]):
         return len(self._arguments)
 
 
-def on_large_stack(work: Callable[[], T]) -> T:
+def on_large_stack[T](work: Callable[[], T]) -> T:
     """The passes recurse as deeply as the script nests, partly through C, and a thread's stack can be small."""
     outcome: list[Any] = []
 

@@ -1,11 +1,9 @@
 """Python expressions for the IR's. A node's line number is the index of its DML position in a table of sites."""
 
-from __future__ import annotations
-
 import ast
 import keyword
 import re
-from typing import Any, TypeVar
+from typing import Any
 
 from pydml.builtins import control, operators
 from pydml.execution.units import Link
@@ -15,8 +13,6 @@ from pydml.runtime.errors import DMLError
 from pydml.runtime.signatures import Parameter
 from pydml.runtime.values import ANY, BOOLEAN, DOUBLE, INT, NUMBER, SCALAR, STRING
 from pydml.syntax.source import Span
-
-N = TypeVar("N", bound=ast.AST)
 
 _ARITHMETIC: dict[Any, ast.operator] = {
     operators.add: ast.Add(),
@@ -58,7 +54,7 @@ class ExpressionWriter:
     def site(self, at: Span) -> int:
         return self.sites.setdefault(at, len(self.sites) + 1)
 
-    def located(self, node: N, at: Span) -> N:
+    def located[N: ast.AST](self, node: N, at: Span) -> N:
         """Nodes under it that have no position of their own take this one."""
         node.lineno = node.end_lineno = self.site(at)  # type: ignore[attr-defined]
         node.col_offset = node.end_col_offset = 0  # type: ignore[attr-defined]

@@ -1,7 +1,5 @@
 """A Python function for a function of the IR."""
 
-from __future__ import annotations
-
 import ast
 from collections.abc import Iterable
 from typing import Any

@@ -1,7 +1,5 @@
 """Matrices that are larger than a budget, as blocks of rows on a Dask cluster. docs/scaling.md is the manual."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager

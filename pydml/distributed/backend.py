@@ -1,7 +1,5 @@
 """What the command line and the Python API use of a cluster."""
 
-from __future__ import annotations
-
 from functools import partial, update_wrapper
 from typing import Any
 

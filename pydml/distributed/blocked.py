@@ -1,10 +1,8 @@
 """A matrix whose blocks are on the workers, and the sizes that decide what is divided and how."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,8 +11,8 @@ from pydml.numerics.random.blocks import BLOCK
 from pydml.runtime.matrices import is_dense
 from pydml.runtime.values import Dense, Matrix
 
-Bounds: TypeAlias = tuple[int, ...]  # the first row of each block, and then the number of rows
-Shape: TypeAlias = tuple[int, int]
+type Bounds = tuple[int, ...]  # the first row of each block, and then the number of rows
+type Shape = tuple[int, int]
 
 # Each task costs some milliseconds, so blocks are as large as leaves a thread room for a task's operands and results.
 LARGEST_BLOCK_BYTES = 512_000_000

@@ -1,7 +1,5 @@
 """Moving matrices between this process and the workers, and from one division into blocks to another."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from functools import partial, reduce
 from itertools import pairwise, repeat

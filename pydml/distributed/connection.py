@@ -1,7 +1,5 @@
 """Starting a cluster on this machine, or joining one. Either lasts as long as the process, and its results with it."""
 
-from __future__ import annotations
-
 import atexit
 import logging
 import math
@@ -134,7 +132,7 @@ def budget_in_bytes(budget: int | float | str | None) -> int:
         return int(SHARE_OF_FREE_MEMORY * min(psutil.virtual_memory().available, MEMORY_LIMIT))
     try:
         size = parse_bytes(budget) if any(map(str.isdigit, str(budget))) else 0
-    except (ValueError, OverflowError, AttributeError):
+    except ValueError, OverflowError, AttributeError:
         size = 0
     if size < 8:
         raise DMLError(f"the memory budget must be a size such as 256MB or 2GB, not {budget!r}")

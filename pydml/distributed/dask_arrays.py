@@ -1,7 +1,5 @@
 """Dask arrays as blocked matrices, and back."""
 
-from __future__ import annotations
-
 from itertools import accumulate
 from typing import Any
 

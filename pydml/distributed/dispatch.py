@@ -1,18 +1,14 @@
 """Choosing, for each call of a builtin, between an executor on the workers and the local function."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from contextvars import ContextVar
 from functools import partial
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from typing import Any, NamedTuple, NoReturn
 
 from pydml.builtins.registry import record_of
 from pydml.distributed.blocked import Blocked, stand_in
 from pydml.distributed.cluster import Cluster
 from pydml.runtime.values import Value
-
-F = TypeVar("F", bound=Callable[..., Any])
 
 # Set while a local builtin, such as paramserv, calls DML functions: it must get local matrices back.
 stays_local: ContextVar[bool] = ContextVar("stays_local", default=False)
@@ -28,7 +24,7 @@ class Executor(NamedTuple):
 _executors: dict[Any, Executor] = {}
 
 
-def executor(*operations: Any, also: Callable[..., bool] | None = None) -> Callable[[F], F]:
+def executor[F: Callable[..., Any]](*operations: Any, also: Callable[..., bool] | None = None) -> Callable[[F], F]:
     """Declares how to distribute some builtins, or all that have a Pattern and no executor of their own."""
 
     def declare(run: F) -> F:

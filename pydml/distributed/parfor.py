@@ -3,8 +3,6 @@
 The local parfor still forms the chunks and orders their output, seeds and sums, so a program shows the same either way.
 """
 
-from __future__ import annotations
-
 import copy
 import marshal
 import pickle

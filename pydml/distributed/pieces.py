@@ -1,7 +1,5 @@
 """Dividing files into pieces that workers can read apart. Each function gives no pieces if one reader will do."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import struct
@@ -10,7 +8,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from pydml.distributed.blocked import Limits, dense_bytes
 from pydml.formats import binary_matrix, csv_matrix, sequence_file
@@ -22,7 +20,7 @@ from pydml.formats.whole_arrays import decoding
 from pydml.runtime.errors import DMLError
 from pydml.runtime.values import Matrix
 
-Piece: TypeAlias = Callable[[], Matrix]
+type Piece = Callable[[], Matrix]
 
 LARGEST_CSV_PIECE_BYTES = 64_000_000
 _LINES_IN_HEAD = 8  # enough for a header, the rows of metadata and a row of data

@@ -1,7 +1,5 @@
 """Fused regions on blocks. A region is divided into passes where it uses an aggregate over all the rows."""
 
-from __future__ import annotations
-
 from functools import partial
 from itertools import repeat
 from operator import getitem

@@ -1,13 +1,11 @@
 """Running tasks on Dask's workers. This is the only module that knows how a task is sent and its result fetched."""
 
-from __future__ import annotations
-
 import sys
 import warnings
 from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
 from types import FrameType, TracebackType
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 from uuid import uuid4
 
 import numpy as np
@@ -17,8 +15,8 @@ from pydml.runtime.errors import CallSite, DMLError, Location
 from pydml.runtime.memory import release_buffers
 from pydml.runtime.session import Session, active_session
 
-Handle: TypeAlias = Any  # stands for the result of a task, and can be an argument of another
-Origin: TypeAlias = tuple[Location | None, list[CallSite]]
+type Handle = Any  # stands for the result of a task, and can be an argument of another
+type Origin = tuple[Location | None, list[CallSite]]
 
 MEMORY_SHARE_FOR_POOLING = 0.4  # Dask starts to spill at 0.6
 MOST_STEPS_AHEAD = 100  # or a loop that fetches nothing would queue all its turns at once
@@ -120,7 +118,7 @@ class DaskWorkers:
         except KilledWorker:
             hint = "they may have run out of memory: give them more, or lower the memory budget for smaller blocks"
             raise DMLError("several workers died while computing the same block", hint=hint) from None
-        except (CancelledError, OSError):
+        except CancelledError, OSError:
             raise _lost_cluster() from None
 
 

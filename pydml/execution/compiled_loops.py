@@ -1,7 +1,5 @@
 """Runs a loop of scalars and cells as a kernel of its own, compiled for the kinds that its variables have."""
 
-from __future__ import annotations
-
 import ctypes
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple

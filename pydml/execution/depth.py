@@ -1,7 +1,5 @@
 """Room for deep recursion, for as long as DML is being compiled or run."""
 
-from __future__ import annotations
-
 import sys
 import threading
 

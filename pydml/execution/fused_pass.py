@@ -1,7 +1,5 @@
 """Runs one group of a region's steps as a kernel, on dense operands of known shapes and strides."""
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import Any
 
@@ -16,7 +14,7 @@ from pydml.numerics.layout import contiguous
 from pydml.runtime import memory
 from pydml.runtime.threads import LEAST_SECONDS_TO_SHARE, run_ranges
 
-Strides = tuple[int, ...]
+type Strides = tuple[int, ...]
 
 LEAST_CELLS_TO_OVERWRITE = 1 << 15
 _SECONDS_PER_ACCESS = 3e-10

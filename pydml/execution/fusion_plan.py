@@ -1,7 +1,5 @@
 """Divides a region's steps into kernels, once the shapes of its inputs are known."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from pydml.numerics import elementary

@@ -4,8 +4,6 @@ It works a tile of rows at a time, and within that a row at a time, so that a ro
 sum or maximum is still in the cache. Sums are added in the order that numerics.reductions lays down.
 """
 
-from __future__ import annotations
-
 from enum import Enum
 from typing import NamedTuple
 

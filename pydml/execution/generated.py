@@ -1,7 +1,5 @@
 """Kernels whose source is generated. It holds only our own formulas and numbered names, never a script's text."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -4,8 +4,6 @@ A loop of scalars and cells is compiled whole. Any other goes to the register ma
 turns out to be slower.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from time import perf_counter
@@ -27,7 +25,7 @@ MOST_SECONDS_PER_OUTER_TURN = 0.02
 _NO_TURNS: Iterator[Any] = iter(())
 
 # Whether the loop has ended, then its outputs, then whether each of its variables may be overwritten.
-Delivery = list[Value]
+type Delivery = list[Value]
 
 
 class LoopDescription(NamedTuple):

@@ -1,7 +1,5 @@
 """Makes a compiled unit into a Python function, by giving its global names their meanings."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from importlib import import_module
 from typing import Any
@@ -10,7 +8,7 @@ from pydml.execution.tracebacks import FUNCTION_NAME, SITES
 from pydml.execution.units import Request, Unit
 from pydml.runtime.scope import Scope
 
-Compiled = Callable[..., tuple[Any, ...]]
+type Compiled = Callable[..., tuple[Any, ...]]
 
 
 class Hooks:

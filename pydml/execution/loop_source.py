@@ -5,8 +5,6 @@ A variable is an int (`i7`), a double (`f7`), or, if the loop makes it now one a
 number, and the caller then lets the builtin itself raise the error.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import count
 from typing import Any, NamedTuple

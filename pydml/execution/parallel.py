@@ -4,8 +4,6 @@ The iterations are cut into chunks by their number alone. Output, seeds, sums an
 nothing that a program shows depends on the number of threads.
 """
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -109,7 +107,7 @@ class _Chunks:
 
     def _deliver(self) -> None:
         while self._delivered in self._finished:
-            self.sums = tuple(map(add, self.sums, self._finished.pop(self._delivered)))
+            self.sums = tuple(map(add, self.sums, self._finished.pop(self._delivered), strict=True))
             self._delivered += 1
             if self._delivered < self.count and self._printed[self._delivered]:
                 self._session.write("".join(self._printed[self._delivered]))

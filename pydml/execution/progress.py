@@ -1,7 +1,5 @@
 """A progress bar for the outermost counted loop. A thread of its own draws it, so the loop pays next to nothing."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence

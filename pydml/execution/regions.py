@@ -4,8 +4,6 @@ It declines until the work done would have paid for compiling, and whenever an o
 Both ways give the same bits.
 """
 
-from __future__ import annotations
-
 from functools import lru_cache
 from typing import Any
 

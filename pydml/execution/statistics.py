@@ -1,7 +1,5 @@
 """-stats: where a run's time went, by DML line and by operation."""
 
-from __future__ import annotations
-
 import sys
 import threading
 from collections.abc import Callable, Hashable

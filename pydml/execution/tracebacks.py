@@ -1,17 +1,13 @@
 """Turning a Python exception into a DML error, with the position and the calls that its traceback stands for."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from types import FrameType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pydml.execution.units import INNER_PREFIX, Site
 from pydml.runtime.errors import CallSite, DMLError, Location
-
-T = TypeVar("T")
 
 SITES = "__sites__"
 FUNCTION_NAME = "__function__"
@@ -27,7 +23,7 @@ def site_of(frame: FrameType, line: int | None = None) -> Site | None:
 
 
 @np.errstate(all="ignore")
-def guarded(work: Callable[..., T], *args: Any) -> T:
+def guarded[T](work: Callable[..., T], *args: Any) -> T:
     """Runs compiled code. Whatever goes wrong in it comes out as a DMLError that says where."""
     try:
         return work(*args)

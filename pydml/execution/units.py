@@ -1,7 +1,5 @@
 """A compiled function or script, in the plain form that the cache keeps."""
 
-from __future__ import annotations
-
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -11,9 +9,9 @@ from pydml.runtime.values import Kind
 INNER_PREFIX = "_iterations"  # names the Python functions that are only a part of a DML function
 
 # A Location's fields, then the name and Location of each inlined call that leads to it.
-Site = tuple[tuple[Any, ...], tuple[tuple[str, tuple[Any, ...]], ...]]
+type Site = tuple[tuple[Any, ...], tuple[tuple[str, tuple[Any, ...]], ...]]
 
-Constants = tuple[tuple[str, Any], ...]  # parameters whose values are known when compiling
+type Constants = tuple[tuple[str, Any], ...]  # parameters whose values are known when compiling
 
 
 class Link(NamedTuple):

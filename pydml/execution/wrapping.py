@@ -1,7 +1,5 @@
 """The base of hooks that add to other hooks, so that timing, progress and distribution combine."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Frames in the format `binary`: blocks of rows, each stored column by column."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """Matrices in the format `binary`: a grid of blocks, each empty, dense, or a list of cells in one of two layouts."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterator
 from itertools import groupby

@@ -1,7 +1,5 @@
 """A matrix as the list of its non-zero cells, and back."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """What the formats of frames share: the schema, and columns of text as the types that it names."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 
 import pyarrow as pa

@@ -1,7 +1,5 @@
 """Frames as CSV."""
 
-from __future__ import annotations
-
 import re
 from itertools import chain, groupby, islice, pairwise
 
@@ -79,7 +77,7 @@ def _metadata(sheet: Sheet) -> list[ColumnMetadata] | None:
             raise sheet.text.error(record.start, f"{record.cells[0]} needs a value for each of {sheet.width} columns")
     blank = [""] * sheet.width
     missing, distinct = (sheet.metadata[key].cells[1:] if key in sheet.metadata else blank for key in METADATA_ROWS)
-    return list(map(columns.column_metadata, distinct, missing))
+    return list(map(columns.column_metadata, distinct, missing, strict=True))
 
 
 def _read_sheet(sheet: Sheet, types: list[str]) -> list[pa.Array]:

@@ -4,8 +4,6 @@ They could as well be data whose zeros are left out. A declared size settles tha
 warning.
 """
 
-from __future__ import annotations
-
 import re
 from itertools import islice
 

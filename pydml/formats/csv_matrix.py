@@ -1,7 +1,5 @@
 """Matrices as CSV."""
 
-from __future__ import annotations
-
 import math
 from array import array
 from itertools import chain

@@ -1,7 +1,5 @@
 """The numbers of a large CSV file, parsed by Arrow."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -4,8 +4,6 @@
 parser, which declines the files that it might read otherwise.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
@@ -177,7 +175,7 @@ class Sheet:
                     column_types=dict(zip(names, types, strict=True)), null_values=list(nulls), check_utf8=False
                 ),
             )
-        except (pa.ArrowException, ValueError):
+        except pa.ArrowException, ValueError:
             return None
 
 

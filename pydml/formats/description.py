@@ -1,7 +1,5 @@
 """What is known about a file, from the arguments of read() or write() and from the .mtd file beside it."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -122,7 +120,7 @@ def read_mtd(path: str) -> Description:
         settings = json.loads(text, strict=False)
     except json.JSONDecodeError as failure:
         raise DMLError(f"{path}, line {failure.lineno}: this is not valid JSON ({failure.msg})") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         settings = None
     if not isinstance(settings, dict):
         raise DMLError(f'{path} must hold a JSON object, such as {{"format": "csv"}}')

@@ -1,11 +1,8 @@
 """Text whose lines are fields with blanks between them, split by Arrow a chunk to a thread."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Callable
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,8 +14,6 @@ from pydml.frames import arrays, spelling
 from pydml.runtime.errors import DMLError
 from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Dense
-
-T = TypeVar("T")
 
 CHUNK_BYTES = 1 << 20
 LARGEST_INDEX = 2**53
@@ -80,7 +75,7 @@ def is_index(values: Dense, most: int | None) -> np.ndarray:
     return (values >= 1) & (values <= (LARGEST_INDEX if most is None else most)) & (values == np.floor(values))
 
 
-def parse_lines(text: Text, parse: Callable[[Lines], T], start: int = 0) -> list[T]:
+def parse_lines[T](text: Text, parse: Callable[[Lines], T], start: int = 0) -> list[T]:
     """What `parse` makes of each chunk of lines from the offset `start` on."""
     bounds = [start]
     while bounds[-1] < len(text.data) and (end := _LINE_END.search(text.data, bounds[-1] + CHUNK_BYTES)):

@@ -1,7 +1,5 @@
 """Reading and writing any value: the choice of format, and what all formats have in common."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

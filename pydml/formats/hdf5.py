@@ -1,7 +1,5 @@
 """The format `hdf5`: a matrix as one dataset of a file."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

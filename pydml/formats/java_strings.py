@@ -1,7 +1,5 @@
 """Strings as Java's DataOutput writes them: a 16-bit length, then UTF-8 with NUL in two bytes and surrogates apart."""
 
-from __future__ import annotations
-
 import re
 import struct
 from typing import Any

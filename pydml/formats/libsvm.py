@@ -1,7 +1,5 @@
 """The format `libsvm`: on each line a label, then index:value for each feature. The label is the last column."""
 
-from __future__ import annotations
-
 import re
 from functools import partial
 

@@ -1,7 +1,5 @@
 """Building the lines of a text file from whole columns, on all threads."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The format `mm`: Matrix Market, in either layout and with any real symmetry."""
 
-from __future__ import annotations
-
 import re
 from itertools import chain
 

@@ -1,7 +1,5 @@
 """The format `npy`: NumPy's file of one array."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.formats.description import Description

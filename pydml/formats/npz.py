@@ -1,7 +1,5 @@
 """The format `npz`: NumPy's archive of named arrays, or SciPy's of one sparse matrix."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.formats.description import Description

@@ -1,7 +1,5 @@
 """The format `parquet`: a frame, or a matrix as columns of doubles."""
 
-from __future__ import annotations
-
 import json
 
 import pyarrow as pa
@@ -48,7 +46,7 @@ def _converted(path: str, frame: Frame, types: list[str]) -> Frame:
             column, wanted, lambda row, cause: DMLError(f"{path}: {cause}, in row {row + 1} of {name}", hint=hint)
         )
 
-    return frame.with_columns(list(map(convert, frame.columns, frame.names, types)))
+    return frame.with_columns(list(map(convert, frame.columns, frame.names, types, strict=True)))
 
 
 def read_frame(path: str, description: Description) -> Frame:

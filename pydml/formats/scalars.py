@@ -1,7 +1,5 @@
 """A file that holds one value as text, and numbers as data files spell them."""
 
-from __future__ import annotations
-
 from pydml.formats.description import Description
 from pydml.formats.sources import read_text
 from pydml.formats.targets import write_chunks

@@ -1,7 +1,5 @@
 """Hadoop's SequenceFile, version 6, which holds the blocks of the format `binary`. All numbers are big-endian."""
 
-from __future__ import annotations
-
 import struct
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Getting at the bytes of an input: a file, a gzipped file or a folder of parts."""
 
-from __future__ import annotations
-
 import codecs
 import io
 import os
@@ -97,7 +95,7 @@ def load_text(path: str, encoding: str | None = None) -> Text:
         except UnicodeDecodeError as failure:
             hint = 'name its encoding, such as encoding="windows-1252" or encoding="utf-16"'
             raise Text(path, data).error(failure.start, f"the file is not {encoding or 'UTF-8'} text", hint) from None
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise DMLError(f"{encoding!r} is not an encoding of text") from None
     return Text(path, data, verbatim=not recoded and not path.endswith(".gz"))
 

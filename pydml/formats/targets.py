@@ -1,7 +1,5 @@
 """Putting output in place, so that a write that fails or is interrupted leaves what was there."""
 
-from __future__ import annotations
-
 import io
 import os
 import re

@@ -1,7 +1,5 @@
 """The format `text`: a line of row, column and value for each cell that is not zero or missing."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from itertools import chain
 from typing import Any

@@ -1,7 +1,5 @@
 """What the formats that store whole arrays share: hdf5, npy, npz and parquet."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -19,7 +17,7 @@ def decoding(path: str, kind: str) -> Iterator[None]:
     """Libraries meet damage with exceptions of every class."""
     try:
         yield
-    except (DMLError, MemoryError):
+    except DMLError, MemoryError:
         raise
     except Exception as failure:
         raise DMLError(f"{path} is damaged or is not {kind}: {str(failure)[:200]}") from None

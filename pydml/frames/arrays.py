@@ -4,8 +4,6 @@ pa.array(), pa.scalar(), to_numpy() and any Python constant passed to pyarrow.co
 than most programs. These functions go through buffers instead.
 """
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Iterable, Sequence
 from functools import lru_cache

@@ -1,7 +1,5 @@
 """Joining frames side by side and one below the other."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import pyarrow as pa

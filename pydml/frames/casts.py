@@ -1,7 +1,5 @@
 """Frames from scalars and matrices, and back."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from math import nan
 

@@ -1,7 +1,5 @@
 """Finding and mending cells that do not suit their column."""
 
-from __future__ import annotations
-
 from itertools import permutations
 
 import numpy as np

@@ -1,14 +1,9 @@
 """Doing the same job on every column of a frame."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
-from typing import TypeVar
 
 from pydml.runtime.errors import DMLError
 from pydml.runtime.threads import run_ranges, run_tasks
-
-T = TypeVar("T")
 
 LEAST_ROWS_TO_SHARE = 10_000  # in shorter columns the time goes to Python, where threads only wait for each other
 CELLS_PER_TILE = 1 << 16
@@ -24,7 +19,7 @@ def given_names(names: Sequence[str]) -> Sequence[str] | None:
     return None if list(names) == numbered_names(len(names)) else names
 
 
-def each_column(task: Callable[[int], T], names: Sequence[str], rows: int) -> list[T]:
+def each_column[T](task: Callable[[int], T], names: Sequence[str], rows: int) -> list[T]:
     """[task(0), task(1) ...], on several threads if the columns are long. An error names its column."""
 
     def named(at: int) -> T:

@@ -1,7 +1,5 @@
 """Building a frame from a list of values, and giving it declared types."""
 
-from __future__ import annotations
-
 import pyarrow as pa
 
 from pydml.frames import arrays, schema

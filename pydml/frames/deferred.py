@@ -1,7 +1,5 @@
 """Frames whose columns are built only when they are asked for."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
@@ -9,7 +7,7 @@ import pyarrow as pa
 
 from pydml.runtime.frame import Frame
 
-Columns = tuple[pa.Array, ...]
+type Columns = tuple[pa.Array, ...]
 
 
 class Recipe(ABC):

@@ -1,7 +1,5 @@
 """Finding the narrowest type that holds a column, by SystemDS's rules."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

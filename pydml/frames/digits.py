@@ -4,8 +4,6 @@ The digits come from Giulietti's Schubfach method: scale the double and the midp
 of ten, chosen so that at most one multiple of 10 lies between the midpoints, and take that or the nearest integer.
 """
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

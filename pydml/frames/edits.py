@@ -1,11 +1,9 @@
 """Writes that are only noted down, since copying a column for each would make a loop over its rows quadratic."""
 
-from __future__ import annotations
-
 import threading
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +15,7 @@ from pydml.runtime.frame import Frame
 SPARE_CELLS = 10_000  # a log may hold so many more cells than its frame
 
 # A row, a column, and what goes there: one value, or an array for the rows from there down.
-Write: TypeAlias = tuple[int, int, Any]
+type Write = tuple[int, int, Any]
 
 _logging = threading.Lock()
 

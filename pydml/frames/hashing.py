@@ -1,7 +1,5 @@
 """Java's hash codes, on which SystemDS's hashed features and the order of its dictionaries depend."""
 
-from __future__ import annotations
-
 from itertools import pairwise
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Reading and writing rectangles of a frame. Slices count from 0 and are within bounds."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

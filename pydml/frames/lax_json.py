@@ -3,8 +3,6 @@
 Every scalar is kept as text: only its use says whether `2020` is a number or the name of a column.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection
 from typing import Any, NoReturn

@@ -1,7 +1,5 @@
 """Comparing frames cell by cell."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -1,7 +1,5 @@
 """Frames from pandas and back. Neither side shares memory that the other could change."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import pandas as pd
@@ -19,7 +17,7 @@ _NULLABLE = {"BOOLEAN": "boolean", "UINT8": "UInt8", "INT32": "Int32", "INT64": 
 def _column(series: Any) -> pa.Array:
     try:
         cells = pa.array(series.copy(), from_pandas=True)
-    except (pa.ArrowException, OverflowError):  # objects of several types
+    except pa.ArrowException, OverflowError:  # objects of several types
         return arrays.from_strings(None if gap else str(cell) for cell, gap in zip(series, series.isna(), strict=True))
     return schema.from_arrow(cells)
 

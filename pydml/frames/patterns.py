@@ -1,7 +1,5 @@
 """Java's regular expressions, by way of Python's."""
 
-from __future__ import annotations
-
 import re
 import sys
 import unicodedata

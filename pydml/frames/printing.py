@@ -1,7 +1,5 @@
 """A frame as toString() shows it."""
 
-from __future__ import annotations
-
 import pyarrow as pa
 
 from pydml.frames import schema

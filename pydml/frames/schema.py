@@ -1,7 +1,5 @@
 """SystemDS's value types as Arrow types, and conversions between them."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import lru_cache
 

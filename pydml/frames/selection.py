@@ -1,7 +1,5 @@
 """Picking and replacing cells by their values."""
 
-from __future__ import annotations
-
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc

@@ -1,7 +1,5 @@
 """Whole columns of numbers as text and of text as numbers, in Java's spelling."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Cutting a column of documents into words or n-grams."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """tokenize(): the tokens of documents, with their positions or counts, laid out as a frame."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

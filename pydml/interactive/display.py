@@ -1,7 +1,5 @@
 """A value as the REPL and a notebook show it: small enough for a screen, with its size."""
 
-from __future__ import annotations
-
 from pydml.builtins.control import each_cell
 from pydml.builtins.indexing import index
 from pydml.builtins.printing import to_string
@@ -34,7 +32,9 @@ def _corner(X: Matrix, hooks: Hooks) -> list[str]:
     cells = [_cell(number) for number in numbers]
     widths = [max(map(len, cells[col::cols])) + 2 for col in range(cols)]
     more = "  ..." * (X.shape[1] > cols)
-    return ["".join(map(str.rjust, cells[row * cols : (row + 1) * cols], widths)) + more for row in range(rows)]
+    return [
+        "".join(map(str.rjust, cells[row * cols : (row + 1) * cols], widths, strict=True)) + more for row in range(rows)
+    ]
 
 
 def summary(value: Value) -> str:

@@ -1,7 +1,5 @@
 """The %%dml cell of IPython and Jupyter, which `%load_ext pydml` brings."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from IPython.core.error import UsageError

@@ -1,7 +1,5 @@
 """The documentation of builtins: from the declarations of native ones, and from the files of the library's."""
 
-from __future__ import annotations
-
 import inspect
 import re
 import textwrap

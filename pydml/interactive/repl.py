@@ -1,7 +1,5 @@
 """The interactive prompt."""
 
-from __future__ import annotations
-
 import os
 import re
 import sys

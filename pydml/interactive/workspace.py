@@ -1,7 +1,5 @@
 """Variables, functions and namespaces that last from one piece of DML to the next."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from contextlib import suppress

@@ -4,11 +4,9 @@ Expressions are evaluated whole, so calls of DML functions and the lazy sides of
 an assignment of `replaced(X, ...)`: updates in place appear only in the last pass. Made-up names contain a dot.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from pydml.builtins.registry import Builtin, Effect, record_of
 from pydml.execution.hot_loops import LoopDescription
@@ -18,7 +16,7 @@ from pydml.runtime.values import ABSENT, ANY, Kind, kind_of
 from pydml.syntax.source import Span
 
 UNDEFINED: Kind = ABSENT << 1  # the variable may have no value
-Names: TypeAlias = frozenset[str]
+type Names = frozenset[str]
 NO_NAMES: Names = frozenset()
 
 
@@ -73,7 +71,7 @@ class Call:
         return Call(self.op, tuple(args), self.at, result_kind(self.op, args), self.keywords, self.label)
 
 
-Expr: TypeAlias = Const | Var | Call
+type Expr = Const | Var | Call
 NOTHING = Const(None)
 
 
@@ -189,8 +187,8 @@ class Fused:
     donors: tuple[tuple[int, Expr], ...] = ()  # inputs that die here, and whether each may be overwritten
 
 
-Statement: TypeAlias = Assign | Invoke | If | While | For | Fused
-Block: TypeAlias = tuple[Statement, ...]
+type Statement = Assign | Invoke | If | While | For | Fused
+type Block = tuple[Statement, ...]
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,5 @@
 """The IR as DML, for -explain and for the optimizer's tests. Internal operations print as calls."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 

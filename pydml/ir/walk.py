@@ -1,7 +1,5 @@
 """Visiting and rebuilding the IR."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from itertools import count

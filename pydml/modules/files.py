@@ -1,7 +1,5 @@
 """Reading DML files from folders and jars, and noting what was read so that compiled code can tell when it is stale."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 from functools import cached_property
@@ -17,7 +15,7 @@ INSIDE_ARCHIVE = "!/"
 TEXT_NAME = "<script>"  # the name of a script that was given as text
 
 # What each file held, as a digest, or None if it was looked for and missing.
-Facts = dict[str, Any]
+type Facts = dict[str, Any]
 
 
 def _search_roots() -> tuple[str, ...]:
@@ -28,7 +26,7 @@ def _search_roots() -> tuple[str, ...]:
 def _stamp(path: str) -> tuple[int, ...] | None:
     try:
         status = os.stat(path)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
@@ -129,7 +127,7 @@ class Files:
                 data = file.read(LARGEST_SCRIPT_BYTES + 1)
         except PermissionError:
             raise DMLError(f"cannot read {path}: permission denied") from None
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return None
         if len(data) > LARGEST_SCRIPT_BYTES:
             raise DMLError(f"{path} is too large for a script: the limit is {LARGEST_SCRIPT_BYTES >> 20} MB")

@@ -1,7 +1,5 @@
 """What pydml knows about SystemDS's DML library without having it: its names, and its errata."""
 
-from __future__ import annotations
-
 import os
 import sys
 

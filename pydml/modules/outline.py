@@ -1,7 +1,5 @@
 """What a DML file offers to other files. It is cached, so that calling into a file does not mean parsing it."""
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pydml.runtime import values

@@ -1,7 +1,5 @@
 """Which file a source() means, and which function a name does."""
 
-from __future__ import annotations
-
 import marshal
 import os
 from contextlib import suppress

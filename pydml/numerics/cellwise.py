@@ -1,7 +1,5 @@
 """Applying a function to every cell: broadcasting, threads for large operands, and keeping sparse operands sparse."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 
@@ -14,8 +12,8 @@ from pydml.runtime.threads import run_ranges
 from pydml.runtime.values import Dense, Matrix, Sparse, describe
 
 # Takes arrays and floats that NumPy can broadcast, and gives an array of floats or booleans.
-OnArrays = Callable[..., Any]
-Shape = tuple[int, int]
+type OnArrays = Callable[..., Any]
+type Shape = tuple[int, int]
 
 LEAST_CELLS_TO_SPLIT = 1 << 16
 _CELLS_PER_TILE = 1 << 14

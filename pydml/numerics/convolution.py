@@ -3,10 +3,8 @@
 Tiles depend on the shapes alone and each product runs on one thread, so the thread count never changes a result.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,8 +14,6 @@ from pydml.numerics.windows import ENOUGH_TASKS, SECONDS_PER_MULTIPLY, TILE_CELL
 from pydml.runtime import blas, memory
 from pydml.runtime.matrices import csr, dense, is_dense, stored_rows
 from pydml.runtime.values import Dense, Matrix, Sparse
-
-T = TypeVar("T")
 
 FEWEST_COLUMNS = 256  # BLAS repacks the filters for every product, and a narrower one does not repay that
 MOST_BLOCK_ROWS = 1024  # of the matrix of windows, where channels can be taken a block at a time
@@ -150,7 +146,7 @@ class Convolution:
             self._run([(tile, block) for tile in due for block in range(len(blocks))], spread)
         return dX
 
-    def _run(self, tasks: Sequence[T], task: Callable[[T], Any]) -> None:
+    def _run[T](self, tasks: Sequence[T], task: Callable[[T], Any]) -> None:
         if self.seconds < LEAST_TASK_SECONDS / 100:  # far too small for BLAS to share out
             for_each(tasks, task, self.seconds)
             return

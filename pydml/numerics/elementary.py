@@ -4,8 +4,6 @@ The C library's versions take one value at a time. These have no branches, so a 
 and they run unchanged on NumPy arrays, so the bits are the same whether or not that loop has been compiled.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Matrices that grow in a loop: each is a prefix of a buffer that has room to spare."""
 
-from __future__ import annotations
-
 import threading
 
 import numpy as np

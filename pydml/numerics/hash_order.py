@@ -1,7 +1,5 @@
 """The order in which Java's hash tables list their keys: by bucket, and within one as they were added."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

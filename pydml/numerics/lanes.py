@@ -1,22 +1,18 @@
 """Doing without a kernel until it pays, mostly by running its own source, so that the two ways cannot drift apart."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from types import FunctionType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
 from pydml.runtime.kernels import Kernel, functions_reached
 
-F = TypeVar("F", bound=Callable[..., Any])
-
 _numpy_forms: dict[Any, Any] = {}
 
 
-def in_numpy(form: Callable[..., Any]) -> Callable[[F], F]:
+def in_numpy[F: Callable[..., Any]](form: Callable[..., Any]) -> Callable[[F], F]:
     """Says what stands in for a function while a kernel that calls it runs through NumPy."""
 
     def declare(function: F) -> F:

@@ -1,7 +1,5 @@
 """Moving cells without changing them: copies, gathers and joins, threaded where they are large."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from itertools import accumulate
 from typing import Any

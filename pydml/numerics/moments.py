@@ -3,8 +3,6 @@
 Cells are measured from the first one before they are averaged, so that a constant has a variance of exactly 0.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """outer(column, row, "==") by search, so that a one-hot matrix costs its ones and not its cells."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.runtime.matrices import canonical_csr, dense, from_cells, suits_sparse

@@ -1,7 +1,5 @@
 """The largest cell or the mean of each window, and their gradients. A plane is one channel of one image."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The kernels of pooling. The last arguments are the window, stride and padding, first down and then across."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -5,8 +5,6 @@ the pairwise sums of tiles of whole rows, and a column's sum is that of its sums
 follow the same order, so no sum depends on the thread count or on whether a kernel was compiled.
 """
 
-from __future__ import annotations
-
 from enum import Enum
 from typing import Any, NamedTuple
 

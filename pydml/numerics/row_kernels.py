@@ -1,7 +1,5 @@
 """Parts of the kernels that multiply rows of dense matrices."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydml.runtime.intrinsics import add_product, load_quad, prefetch, quad_of, quad_sum

@@ -1,7 +1,5 @@
 """Single cells of a dense product."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Running sums, products and extremes down the columns of a matrix."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Looking through the cells of a matrix for given values, non-zeros and extremes."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.numerics.layout import BAND_CELLS, SMALL, contiguous, in_bands, is_transposed, spread, spread_if_it_pays
@@ -122,7 +120,8 @@ def _extremes_with_numpy(X: Dense, sign: float) -> Dense:
     cols = X.shape[1]
     backwards = X[:, ::-1]
     if not np.isnan(X).any():
-        return float(cols) - (backwards.argmax(1, keepdims=True) if sign > 0 else backwards.argmin(1, keepdims=True))
+        from_right = backwards.argmax(1, keepdims=True) if sign > 0 else backwards.argmin(1, keepdims=True)
+        return (cols - from_right).astype(np.float64)
     is_best = backwards == (np.fmax if sign > 0 else np.fmin).reduce(X, 1, keepdims=True)
     return np.where(is_best.any(1, keepdims=True), cols - is_best.argmax(1, keepdims=True), 1.0)
 

@@ -1,7 +1,5 @@
 """Threaded sorting, built on NumPy's vectorised sort of plain numbers, which is far faster than its argsort."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import pairwise
 

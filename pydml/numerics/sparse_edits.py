@@ -1,7 +1,5 @@
 """Writing into CSR matrices, where moving the stored cells for each write would make a loop of writes quadratic."""
 
-from __future__ import annotations
-
 import threading
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Adding weights into the cells that pairs of indexes name."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.numerics import sorting

@@ -3,8 +3,6 @@
 Only the non-zeros do any work. With channels stored last, each row of a window or filter is one long run of cells.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -4,8 +4,6 @@ Both go through strips. A strip is what one column of the window passes over: th
 result, at every stop across. Each row of the window then reads a strip in long runs, however narrow the image.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,13 +1,9 @@
 """Windows that slide over images. A row of a matrix is one image, stored by channel, then by row, then by column."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from pydml.runtime import threads
-
-T = TypeVar("T")
 
 TILE_CELLS = 1 << 18  # in each operand of one of a convolution's products
 ENOUGH_TASKS = 8
@@ -68,7 +64,7 @@ def split(length: int, longest: int) -> list[slice]:
     return [slice(length * part // parts, length * (part + 1) // parts) for part in range(parts)]
 
 
-def for_each(pieces: Sequence[T], task: Callable[[T], Any], seconds: float) -> list[Any]:
+def for_each[T](pieces: Sequence[T], task: Callable[[T], Any], seconds: float) -> list[Any]:
     """The task's result for each piece of a job that takes about `seconds`, computed in parallel if that pays."""
     shared = seconds >= threads.LEAST_SECONDS_TO_SHARE
     return threads.run_tasks(lambda number: task(pieces[number]), len(pieces), None if shared else 1)

@@ -5,8 +5,6 @@ channels. A result still depends on its own window alone, so a window of zeros g
 numbers stay exact. Infinities cancel to NaN, so a result that is not finite is left to the plain method.
 """
 
-from __future__ import annotations
-
 import math
 from functools import reduce
 from operator import iadd

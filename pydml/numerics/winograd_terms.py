@@ -1,7 +1,5 @@
 """The transforms of Winograd's method, between squares of cells and their 16 terms."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

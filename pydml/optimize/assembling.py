@@ -1,7 +1,5 @@
 """Writes a loop as instructions for execution.machine, each with the step that Python takes if the machine cannot."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Drops work whose result nothing reads, but keeps its errors: a dead product still has its shapes compared."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pydml.analysis.liveness import flow_of, map_live_blocks, reads_of

@@ -1,7 +1,5 @@
 """Gives every operation a statement of its own, so that each value has a name."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pydml.builtins import control

@@ -1,7 +1,5 @@
 """What a kernel computes for a call, which may depend on its constant arguments."""
 
-from __future__ import annotations
-
 from pydml.builtins import choices, operators, selection
 from pydml.builtins.cellwise import Formula
 from pydml.ir.nodes import Call, Const

@@ -4,8 +4,6 @@ An operation that can be fused is held back until something else needs its resul
 matrix with. How a region divides into kernels depends on shapes, and so is left to the run.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 

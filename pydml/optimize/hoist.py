@@ -4,8 +4,6 @@ Each is computed where the loop first needs it, and kept. So a loop that never r
 costs nothing and raises nothing.
 """
 
-from __future__ import annotations
-
 from pydml.builtins import columns, control, conversions, indexing, partial_products
 from pydml.builtins.registry import Effect, Pattern
 from pydml.ir.nodes import NOTHING, Assign, Block, Call, Const, Expr, For, Function, If, Statement, Var, While, call

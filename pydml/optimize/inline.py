@@ -1,7 +1,5 @@
 """Copies small functions into their callers, where they can be fused, specialised and compiled with the loop."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pydml.analysis.frontend import Frontend

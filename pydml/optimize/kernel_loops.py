@@ -1,7 +1,5 @@
 """Describes a loop of scalars and single cells as plain data, from which execution.loop_source writes a kernel."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The instructions that stand for each builtin on small operands. A builtin that has none is always left to Python."""
 
-from __future__ import annotations
-
 from functools import reduce
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Marks the loops that may leave Python once they are hot, with all that execution.hot_loops needs to run them."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 from functools import partial
 

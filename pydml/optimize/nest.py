@@ -1,7 +1,5 @@
 """Moves a value that is used once into the expression that uses it: for rules to match, and for Python's speed."""
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 

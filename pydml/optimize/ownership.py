@@ -4,8 +4,6 @@ Each variable that might be overwritten has a flag, `X.owned`. A fresh result se
 that may keep a view of the matrix clears it. A write copies the matrix unless the flag is set.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from dataclasses import replace
 

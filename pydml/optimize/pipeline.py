@@ -1,7 +1,5 @@
 """The order of the passes. Each keeps a program's values, errors and effects."""
 
-from __future__ import annotations
-
 from pydml.analysis.frontend import Frontend
 from pydml.analysis.kinds import infer_kinds
 from pydml.ir.nodes import Function

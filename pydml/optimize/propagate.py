@@ -1,7 +1,5 @@
 """Carries what is known about variables forwards: constants, copies, and values that have been computed already."""
 
-from __future__ import annotations
-
 from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from itertools import count

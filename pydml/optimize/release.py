@@ -1,7 +1,5 @@
 """Lets go of each matrix after its last use, so that its memory can serve the next one."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pydml.analysis.liveness import flow_of, map_live_blocks, with_liveness

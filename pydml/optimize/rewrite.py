@@ -1,7 +1,5 @@
 """Applies the rules to every expression, from its root down, so that the largest pattern wins."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pydml.builtins import binding

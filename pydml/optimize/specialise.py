@@ -3,8 +3,6 @@
 With those branches gone, the statements around them form one run, and can be fused.
 """
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pydml.execution.units import Constants

@@ -4,8 +4,6 @@ Idle BLAS threads spin, and its rounding varies with their number, so products a
 This module is imported before NumPy is.
 """
 
-from __future__ import annotations
-
 import os
 import sys
 import threading

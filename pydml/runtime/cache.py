@@ -1,7 +1,5 @@
 """A disposable store of compiled things. One that is missing, read-only or damaged changes only speed."""
 
-from __future__ import annotations
-
 import os
 import threading
 from contextlib import suppress

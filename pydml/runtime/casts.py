@@ -1,7 +1,5 @@
 """Conversions between kinds of scalar, and of arguments to the kinds that their parameters declare."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from pydml.runtime.errors import DMLError

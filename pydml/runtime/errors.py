@@ -1,7 +1,5 @@
 """Mistakes in a DML program or its data, and how they are shown."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import NamedTuple
 

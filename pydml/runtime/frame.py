@@ -1,7 +1,5 @@
 """The frame: an immutable table of typed columns. Its operations are in pydml.frames."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple

@@ -1,7 +1,5 @@
 """The addresses of the loops inside NumPy's ufuncs, for kernels that must round exactly as NumPy does."""
 
-from __future__ import annotations
-
 from ctypes import POINTER, Structure, c_byte, c_int, c_int64
 from functools import cache
 

@@ -1,7 +1,5 @@
 """Operations that kernels need and Python lacks. Each works on NumPy arrays here, and on one value when compiled."""
 
-from __future__ import annotations
-
 import ctypes
 from typing import Any
 

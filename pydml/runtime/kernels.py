@@ -6,14 +6,12 @@ It allocates nothing and raises nothing, so that its machine code stands alone: 
 runs load it without importing Numba, which would take longer than most programs. Calls release the GIL.
 """
 
-from __future__ import annotations
-
 import ctypes
 import threading
 from collections.abc import Callable, Iterator
 from functools import cache as memoized
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -25,10 +23,9 @@ SECONDS_BEFORE_LOADING = 5e-4
 SECONDS_BEFORE_FIRST_LOAD = 0.015
 
 # Each parameter of a compiled kernel: "int", "float", or an array's dtype and dimensions, where 0 is a bare pointer.
-Parameter = str | tuple[str, int]
-Signature = tuple[Parameter, ...]
+type Parameter = str | tuple[str, int]
+type Signature = tuple[Parameter, ...]
 
-F = TypeVar("F", bound=Callable[..., Any])
 
 _COMPILER = ("numba_bridge.py", "numba_intrinsics.py", "machine_code.py")
 _building = threading.RLock()
@@ -131,7 +128,7 @@ def kernel(function: Callable[..., int | None]) -> Kernel:
     return Kernel(function)
 
 
-def out_of_line(function: F) -> F:
+def out_of_line[F: Callable[..., Any]](function: F) -> F:
     """For a long function that a kernel calls from many places. Any other is copied into its caller."""
     function.is_out_of_line = True  # type: ignore[attr-defined]
     return function

@@ -1,7 +1,5 @@
 """The list: an immutable sequence of values, optionally named."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterable, Iterator
 from itertools import islice

@@ -1,7 +1,5 @@
 """Turning LLVM code into object code for this processor, and loading that into the process."""
 
-from __future__ import annotations
-
 from functools import cache
 from typing import Any
 

@@ -1,18 +1,13 @@
 """The two storage formats of a matrix, and the choice between them. SciPy is imported only once it is needed."""
 
-from __future__ import annotations
-
 from functools import cache
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeIs
 
 import numpy as np
 
 from pydml.runtime import memory
 from pydml.runtime.errors import DMLError
 from pydml.runtime.values import Dense, Matrix, Sparse, describe
-
-if TYPE_CHECKING:
-    from typing_extensions import TypeIs
 
 
 class Thresholds:

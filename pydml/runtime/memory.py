@@ -1,7 +1,5 @@
 """Allocating dense matrices: refusing what cannot fit, and reusing large buffers."""
 
-from __future__ import annotations
-
 import os
 import sys
 import threading

@@ -4,8 +4,6 @@ Left to itself, Numba optimizes and assembles each function, and then again insi
 translates them, and LLVM works on the whole kernel once, which is several times quicker.
 """
 
-from __future__ import annotations
-
 from functools import cache
 from types import FunctionType
 from typing import Any

@@ -1,7 +1,5 @@
 """What the functions of runtime.intrinsics become in a compiled kernel."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numba

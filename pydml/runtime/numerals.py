@@ -1,7 +1,5 @@
 """Numbers as text and text as numbers, in Java's spelling."""
 
-from __future__ import annotations
-
 import re
 
 from pydml.runtime.errors import DMLError

@@ -1,7 +1,5 @@
 """Java's format strings, for print(format, ...)."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """What builtins such as eval know of the running program."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Protocol
 

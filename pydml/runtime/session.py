@@ -1,7 +1,5 @@
 """What one run of a program carries with it: where it prints, its random seeds and its threads."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Callable
@@ -17,7 +15,7 @@ def default_threads() -> int:
         if not setting.isdecimal() or int(setting) < 1:
             raise DMLError(f"PYDML_THREADS must be a positive whole number, not {setting!r}")
         return int(setting)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return os.process_cpu_count() or 1
 
 
 def _write_to_stdout(text: str) -> None:

@@ -1,7 +1,5 @@
 """The parameters of a builtin or a DML function, and matching a call's arguments to them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 

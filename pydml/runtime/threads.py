@@ -1,7 +1,5 @@
 """One pool of threads, shared by kernels and parallel loops."""
 
-from __future__ import annotations
-
 import os
 import threading
 from collections.abc import Callable

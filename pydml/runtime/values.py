@@ -5,9 +5,7 @@ or a CSR array with sorted indices and no duplicates, which may store explicit z
 No operation changes a value that it is given.
 """
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,14 +15,14 @@ from pydml.runtime.lists import DMLList
 if TYPE_CHECKING:
     from scipy.sparse import csr_array
 
-Dense: TypeAlias = "np.ndarray[Any, np.dtype[np.float64]]"
-Sparse: TypeAlias = "csr_array"
-Matrix: TypeAlias = "Dense | Sparse"
-Scalar: TypeAlias = bool | int | float | str
-Value: TypeAlias = Any
+type Dense = np.ndarray[Any, np.dtype[np.float64]]
+type Sparse = csr_array
+type Matrix = Dense | Sparse
+type Scalar = bool | int | float | str
+type Value = Any
 
 # A kind is a set of bits, so that the compiler can say "an int or a double".
-Kind: TypeAlias = int
+type Kind = int
 BOOLEAN, INT, DOUBLE, STRING, MATRIX, FRAME, LIST, ABSENT = (1 << bit for bit in range(8))
 NUMBER = BOOLEAN | INT | DOUBLE
 SCALAR = NUMBER | STRING

@@ -1,7 +1,5 @@
 """What people write out of habit from R, Python or MATLAB, and what to tell them."""
 
-from __future__ import annotations
-
 import re
 
 _TRANSPOSE = "the transpose of X is t(X)"

@@ -1,7 +1,5 @@
 """Explains syntax errors."""
 
-from __future__ import annotations
-
 import unicodedata
 from collections.abc import Collection
 

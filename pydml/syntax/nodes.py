@@ -1,8 +1,6 @@
 """The syntax tree: a script as it was written."""
 
-from __future__ import annotations
-
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 from pydml.syntax.source import Span
 
@@ -131,6 +129,6 @@ class Script(NamedTuple):
     imports: tuple[Import, ...]
 
 
-Expression: TypeAlias = Literal | Name | ScriptArgument | Unary | Binary | Index | Call | Sequence
-Statement: TypeAlias = Assignment | If | While | For
-Block: TypeAlias = tuple[Statement, ...]
+type Expression = Literal | Name | ScriptArgument | Unary | Binary | Index | Call | Sequence
+type Statement = Assignment | If | While | For
+type Block = tuple[Statement, ...]

@@ -1,7 +1,5 @@
 """Parses DML text."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Iterable, Iterator
 from functools import cache

@@ -1,7 +1,5 @@
 """DML text, and places in it."""
 
-from __future__ import annotations
-
 import re
 from bisect import bisect_right
 from functools import cached_property

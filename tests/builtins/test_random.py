@@ -192,7 +192,7 @@ def test_unseeded_blocks_have_zeros_of_their_own():
 def test_a_seeded_session_repeats_unseeded_draws():
     first = rand(2, 2), rand(300, 300), sample(100, 5)
     active_session.set(Session(seed=1, threads=1))
-    assert all(map(np.array_equal, first, (rand(2, 2), rand(300, 300), sample(100, 5))))
+    assert all(map(np.array_equal, first, (rand(2, 2), rand(300, 300), sample(100, 5)), strict=True))
 
 
 def test_extreme_arguments():

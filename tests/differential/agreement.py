@@ -107,7 +107,7 @@ QUICK = ("unoptimized", "interpreted", "machine", "sparse", "threaded", "blocked
 
 def same_value(a, b, tolerance):
     if isinstance(a, DMLList | tuple):
-        return type(a) is type(b) and len(a) == len(b) and all(map(same_value, a, b, [tolerance] * len(a)))
+        return type(a) is type(b) and len(a) == len(b) and all(map(same_value, a, b, [tolerance] * len(a), strict=True))
     if isinstance(a, str) and isinstance(b, str) and tolerance and a != b:
         left, right = _DOUBLE.split(a), _DOUBLE.split(b)
         numbers = (tuple(map(float, parts[1::2])) for parts in (left, right))

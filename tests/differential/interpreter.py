@@ -42,7 +42,7 @@ def _as_in_c(name):
     def function(*args):
         try:
             return np.float64(getattr(math, name)(*args))
-        except (ValueError, OverflowError):
+        except ValueError, OverflowError:
             return getattr(np, {"asin": "arcsin", "acos": "arccos"}.get(name, name))(*args)
 
     return function

@@ -1,7 +1,5 @@
 """Aggregates over many blocks: each block gives a partial result, and those are combined."""
 
-from __future__ import annotations
-
 import math
 from functools import partial
 from typing import Any
@@ -22,7 +20,7 @@ _ACROSS = {Axis.ALL: Axis.ALL, Axis.ROWS: Axis.COLUMNS, Axis.COLUMNS: Axis.ROWS}
 def reduction_of(function: Any) -> Reduction | None:
     try:
         formula = record_of(function).formula
-    except (KeyError, TypeError):
+    except KeyError, TypeError:
         return None
     return formula if isinstance(formula, Reduction) else None
 

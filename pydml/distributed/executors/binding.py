@@ -1,7 +1,5 @@
 """cbind and rbind."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydml.builtins import binding

@@ -1,7 +1,5 @@
 """Large matrices that are made on the workers: random ones, constant ones and sequences."""
 
-from __future__ import annotations
-
 from itertools import repeat
 from typing import Any
 

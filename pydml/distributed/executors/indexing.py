@@ -1,7 +1,5 @@
 """Reading and replacing parts of a matrix. Blocks that a subscript does not touch stay as they are."""
 
-from __future__ import annotations
-
 from itertools import repeat
 from typing import Any
 

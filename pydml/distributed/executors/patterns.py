@@ -1,7 +1,5 @@
 """Cell-wise and row-wise operations, whatever they compute."""
 
-from __future__ import annotations
-
 from functools import partial, reduce
 from typing import Any
 

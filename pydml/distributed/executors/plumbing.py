@@ -1,7 +1,5 @@
 """Operations that need few of a matrix's cells, or none."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Matrix products, and the operations that the optimizer builds round them."""
 
-from __future__ import annotations
-
 from itertools import repeat
 from math import isfinite
 from typing import Any

@@ -1,7 +1,5 @@
 """Reading large CSV, Parquet and binary files in pieces. The workers must see the files under the same paths."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from itertools import accumulate

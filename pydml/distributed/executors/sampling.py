@@ -3,8 +3,6 @@
 The pattern is the mask in blocks of rows. Its cells are one blocked column, with a part for each block that has any.
 """
 
-from __future__ import annotations
-
 from itertools import accumulate, repeat
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Cumulative aggregates, in two passes: what each block adds, and then each block from what comes before it."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Any
 

@@ -1,7 +1,5 @@
 """table and removeEmpty, whose results have shapes that depend on the cells."""
 
-from __future__ import annotations
-
 from itertools import accumulate, pairwise, repeat
 from typing import Any
 

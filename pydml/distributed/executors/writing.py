@@ -1,7 +1,5 @@
 """Writing a large matrix as a folder of parts, one for each block, as SystemDS does on Spark."""
 
-from __future__ import annotations
-
 import os
 import struct
 from itertools import repeat

@@ -3,8 +3,6 @@
 Products, aggregates and the C library's functions call the loops of NumPy's own ufuncs, and so round as it does.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydml.builtins.products import MOST_CELLS_OF_TINY_PRODUCT

@@ -1,7 +1,5 @@
 """The formulas of all cell-wise builtins, as two functions that pick one by its number."""
 
-from __future__ import annotations
-
 from pydml.builtins.cellwise import Formula
 from pydml.builtins.choices import REPLACEMENT
 from pydml.builtins.operators import POWERS, power_formula

@@ -1,7 +1,5 @@
 """Runs a loop on the machine, and runs in Python the steps at which the machine stops."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from struct import pack, unpack

@@ -1,7 +1,5 @@
 """A loop as instructions, in the plain form that the cache keeps."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 # Each with its operands, which are registers, and then its settings.

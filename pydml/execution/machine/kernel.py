@@ -1,7 +1,5 @@
 """The machine's code, which is imported, and then loaded or compiled, only once loops have paid for that."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydml.runtime.kernels import NativeCode, fingerprint

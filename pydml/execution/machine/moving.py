@@ -1,7 +1,5 @@
 """Instructions that move cells without changing them. Each returns whether it could."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydml.execution.machine.registers import (

@@ -1,7 +1,5 @@
 """The machine's kernel: it runs instructions until one of them needs Python."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydml.execution.machine import computing, moving

@@ -4,8 +4,6 @@ Each has a buffer of its own, for a number or a small matrix. It may instead poi
 only stand for an object of Python's.
 """
 
-from __future__ import annotations
-
 import ctypes
 from struct import Struct
 from typing import Any

@@ -1,11 +1,8 @@
 """Applying a lambda to the cells, rows, columns or pairs of cells of a frame."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from itertools import chain
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -25,8 +22,6 @@ from pydml.runtime.errors import DMLError
 from pydml.runtime.frame import Frame
 from pydml.runtime.numerals import parse_double
 from pydml.runtime.threads import run_tasks
-
-T = TypeVar("T")
 
 CELLS_IN_BATCH = 1 << 16
 LEAST_PACKED = arrays.SHORT_COLUMN
@@ -78,13 +73,13 @@ def _as_cell(body: Code) -> Code:
 def _run(body: Code, batch: Batch) -> Values:
     try:
         return body.run(batch)
-    except (TypeError, AttributeError):  # types were checked, but any string may be null
+    except TypeError, AttributeError:  # types were checked, but any string may be null
         raise DMLError("a method is given null") from None
     except (ValueError, OverflowError) as failure:
         raise DMLError(str(failure)) from None
 
 
-def _in_batches(run: Callable[[int, int], T], count: int, step: int, place: Callable[[int], str]) -> list[T]:
+def _in_batches[T](run: Callable[[int, int], T], count: int, step: int, place: Callable[[int], str]) -> list[T]:
     """run(start, stop) for batches that cover range(count). An error names place(n) for the first n that has one."""
 
     def located(start: int, stop: int) -> T:

@@ -4,11 +4,9 @@ They are a Constant, a list of Python values, or packed: numbers and booleans in
 them in an Arrow array. Packed strings are ASCII and never null, so that their bytes are their characters.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from itertools import compress
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -22,7 +20,7 @@ class Constant(NamedTuple):
     value: Any
 
 
-Values: TypeAlias = "Constant | list[Any] | np.ndarray | pa.Array"
+type Values = Constant | list[Any] | np.ndarray | pa.Array
 
 
 class Batch(NamedTuple):
@@ -62,7 +60,7 @@ def apply(function: Callable[..., Any], bulk: Callable[..., Any] | None, operand
         result = bulk(*(values.value if isinstance(values, Constant) else values for values in operands))
         if result is not None:
             return result
-    return list(map(function, *(as_list(values, size) for values in operands)))
+    return list(map(function, *(as_list(values, size) for values in operands), strict=True))
 
 
 def as_column(strings: Values, size: int) -> pa.Array:

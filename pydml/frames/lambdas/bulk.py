@@ -4,8 +4,6 @@ An operand is packed or is one Python value, and at least one is packed. A form 
 differ from that of the plain method, which is then used, and which alone raises errors.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from functools import partial
@@ -20,7 +18,7 @@ from pydml.frames.lambdas import batches, primitives, words
 from pydml.frames.lambdas.batches import DTYPES
 from pydml.frames.lambdas.methods import MATH_FUNCTIONS
 
-Form = Callable[..., Any]
+type Form = Callable[..., Any]
 
 _WHITESPACE = "".join(c for c in map(chr, range(128)) if c.isspace())
 

@@ -1,7 +1,5 @@
 """From the text of a lambda to an expression that can be run, with Java's types checked on the way."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from functools import cache, lru_cache
@@ -150,7 +148,7 @@ class _Compiler:
         if method is None:
             forms = " or ".join(f"({', '.join(form.parameters)})" for form in known[name])
             raise DMLError(f"{owner}.{name}() takes {forms}, not ({', '.join(code.type for code in given)})")
-        operands = map(Code.as_type, given, method.parameters)
+        operands = map(Code.as_type, given, method.parameters, strict=True)
         return applied(method.result, method.function, method.signature, *filter(None, [receiver]), *operands)
 
     def cast(self, kind: str, node: Tree[Token]) -> Code:

@@ -1,7 +1,5 @@
 """Dates in text, with formats written as for Java's SimpleDateFormat."""
 
-from __future__ import annotations
-
 import calendar
 import re
 from collections import Counter
@@ -63,7 +61,7 @@ def parse(text: str, layout: str | None = None) -> datetime:
     layout = layout or format_of(text)
     try:
         return datetime.strptime(text, "".join(directive for _, directive in _directives(layout)))
-    except (ValueError, re.error):
+    except ValueError, re.error:
         raise DMLError(f"{text[:60]!r} is not a date in the format {layout}") from None
 
 

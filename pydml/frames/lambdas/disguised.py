@@ -1,7 +1,5 @@
 """dmv: disguised missing values are the cells that break the pattern which most of their column follows."""
 
-from __future__ import annotations
-
 import re
 import unicodedata
 from collections import Counter

@@ -1,7 +1,5 @@
 """The expressions of a lambda, as nested closures that each work on a whole batch of arguments."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """The Java methods that a lambda can call, each under its Java signature."""
 
-from __future__ import annotations
-
 import math
 import re
 import string

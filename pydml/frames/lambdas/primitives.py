@@ -1,7 +1,5 @@
 """Java's primitive types and their operators. A char is held as its code, and null as None."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """ema: a series as its exponential smoothing, which carries on through missing values."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The helpers for text that SystemDS offers to lambdas."""
 
-from __future__ import annotations
-
 import re
 
 from pydml.frames.patterns import split

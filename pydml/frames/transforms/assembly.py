@@ -1,9 +1,7 @@
 """Putting the encoded columns side by side in one matrix."""
 
-from __future__ import annotations
-
 from itertools import accumulate
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +27,7 @@ class Narrow(NamedTuple):
         return (np.fmax(numbers, 1).astype(np.intp) - 1, ~np.isnan(numbers)) if self.one_hot else (0, numbers)
 
 
-Block: TypeAlias = "Narrow | Matrix"
+type Block = Narrow | Matrix
 
 
 def rows_of(block: Block, kept: np.ndarray) -> Block:

@@ -3,8 +3,6 @@
 A coder is learned from data or loaded from its column of a metadata frame, and can write that column.
 """
 
-from __future__ import annotations
-
 from functools import cached_property
 from typing import Protocol
 

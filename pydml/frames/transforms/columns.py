@@ -1,7 +1,5 @@
 """The transform of one column: its plan, together with what was learned from the data."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

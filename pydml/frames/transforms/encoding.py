@@ -1,7 +1,5 @@
 """Transforming whole frames."""
 
-from __future__ import annotations
-
 from itertools import accumulate
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Metadata as SystemML's file-based transform left it: a folder with a small file for each column and method."""
 
-from __future__ import annotations
-
 import csv
 from pathlib import Path
 

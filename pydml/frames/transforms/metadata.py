@@ -1,7 +1,5 @@
 """The metadata frame, which records the transform of each column."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 

@@ -1,7 +1,5 @@
 """A transform spec, read into a plan for each column."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple

@@ -3,8 +3,6 @@
 They are an accident of its method: Householder reduction to tridiagonal form, then implicit QL steps.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Gaussian elimination with row swaps."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -4,8 +4,6 @@ A probe vector that is turned along with the method's basis ends as its componen
 Wherever its component along our vector has the opposite sign, so has that vector.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.runtime.values import Dense

@@ -1,7 +1,5 @@
 """The steps that factorizations are made of. Each gives the same bits in a kernel and through NumPy."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The cheapest order in which to multiply a chain of matrices."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Products of dense matrices: single-threaded BLAS calls on pieces that our own pool shares out."""
 
-from __future__ import annotations
-
 import os
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The diagonal of a product, and products with a diagonal matrix."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pydml.numerics.products.pieces import spans

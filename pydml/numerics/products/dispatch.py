@@ -1,7 +1,5 @@
 """Choosing a product's method from how its operands are stored."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from math import isfinite
 

@@ -1,7 +1,5 @@
 """Products of a sparse matrix and a dense one. Every cell adds its terms in storage order, as SciPy does."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Products whose left operand is stored dense but is mostly zero, such as an indicator matrix made by a comparison."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pydml.numerics.products.pieces import MOST_PARTIAL_SUMS, add_up, power_of_two, replaces_scipy, spans

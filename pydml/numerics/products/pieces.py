@@ -1,7 +1,5 @@
 """Cutting a product into pieces, and adding up their results."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import cache
 from typing import Any

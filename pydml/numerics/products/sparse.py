@@ -1,7 +1,5 @@
 """Products of two sparse matrices."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Products of a large dense matrix with a few vectors, in one pass over it: only memory limits their speed."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

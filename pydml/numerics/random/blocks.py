@@ -4,8 +4,6 @@ A block's seed starts its stream of values. The first of these is no cell's: it 
 the cells that are not zero.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 

@@ -4,8 +4,6 @@ Any number of its steps is one multiplication and one addition, so a table of th
 A state here is one step ahead of Java's: it holds the bits that are drawn next.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

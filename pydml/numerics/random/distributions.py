@@ -1,7 +1,5 @@
 """What a distribution must do for the generator of matrices, and the uniform one."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np

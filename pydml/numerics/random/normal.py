@@ -1,7 +1,5 @@
 """The standard normal distribution, by the Box-Muller transform."""
 
-from __future__ import annotations
-
 from math import tau
 from typing import Any
 

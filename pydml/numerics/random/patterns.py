@@ -4,8 +4,6 @@ Each method takes one seed for each block of `size` cells. It gives the chosen p
 own block, for one block after another, and how many each block has.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The counter-based distributions "cb_uniform" and "cb_normal", on NumPy's Philox4x64."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The Poisson distribution, consuming a WELL1024a stream in the order that Apache Commons Math does."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -4,8 +4,6 @@ Java's are nearly as close, so these seldom differ from them. Unlike the C libra
 the same bits compiled or not and on every machine.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

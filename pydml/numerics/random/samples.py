@@ -1,7 +1,5 @@
 """Samples of the whole numbers from 1 to a population's size, drawn from java.util.Random as SystemDS draws them."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

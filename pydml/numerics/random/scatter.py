@@ -1,7 +1,5 @@
 """Writing blocks of a dense matrix from the places and values of their non-zeros."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

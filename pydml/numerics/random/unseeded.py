@@ -1,7 +1,5 @@
 """NumPy's generator, for draws that need not repeat SystemDS's."""
 
-from __future__ import annotations
-
 import threading
 
 import numpy as np

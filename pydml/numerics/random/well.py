@@ -3,8 +3,6 @@
 Its state is an int64 array: a ring of 32 words, then the place in that ring.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

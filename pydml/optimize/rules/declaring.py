@@ -1,13 +1,11 @@
 """The lists of rules, in the order in which they are tried."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 from pydml.ir.nodes import UNDEFINED, Call, Expr
 from pydml.runtime.values import MATRIX
 
-Rule = Callable[[Call], Expr | None]
+type Rule = Callable[[Call], Expr | None]
 
 RULES: list[Rule] = []
 SPECIALISATIONS: list[Rule] = []

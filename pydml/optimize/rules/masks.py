@@ -1,7 +1,5 @@
 """A product under a sparse mask, as in W * (X - U %*% t(V))^2, needs only the cells that the mask stores."""
 
-from __future__ import annotations
-
 from pydml.builtins import operators, partial_products, products, reorganize
 from pydml.builtins.registry import Effect, Pattern
 from pydml.ir.nodes import Call, Const, Expr, call

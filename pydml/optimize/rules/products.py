@@ -1,7 +1,5 @@
 """Matrix products that can be had for less than their literal cost. The operation picks its method from real sizes."""
 
-from __future__ import annotations
-
 from pydml.builtins import aggregates, indexing, linear_algebra, operators, partial_products, products, reorganize
 from pydml.builtins.registry import Pattern
 from pydml.ir.nodes import NOTHING, Call, Const, Expr, Var, call

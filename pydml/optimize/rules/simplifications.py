@@ -1,7 +1,5 @@
 """General builtins as the particular operations that the kinds of their arguments select."""
 
-from __future__ import annotations
-
 from functools import reduce
 
 from pydml.builtins import aggregates, binding, choices, conversions, indexing, maths, operators, printing, reorganize
