@@ -157,7 +157,7 @@ class Exporter:
 
     def __init__(self, arguments: Iterable[Value], backend: Any = None) -> None:
         self._taken: list[Any] = []
-        self._keeps_sparse = False
+        self.keeps_sparse = False
         self._copies_views = False  # they may look into the arrays inside an argument
         self._backend = backend
         self._reserve(arguments)
@@ -170,7 +170,7 @@ class Exporter:
                 self._reserve(value)
             elif not is_scalar(value) and value is not REQUIRED:
                 self._copies_views = True
-                self._keeps_sparse |= hasattr(value, "indptr")
+                self.keeps_sparse |= hasattr(value, "indptr")
 
     def export(self, value: Value) -> Any:
         if self._backend and is_dask_array(value := self._backend.export(value)):
@@ -187,7 +187,7 @@ class Exporter:
         if not is_matrix(value):
             return value
         too_large = 8 * value.shape[0] * value.shape[1] > LARGEST_DENSIFIED_BYTES
-        if not self._keeps_sparse and not too_large:
+        if not self.keeps_sparse and not too_large:
             return dense(value)
         result = csr(value, copy=True)
         result.eliminate_zeros()

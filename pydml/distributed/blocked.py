@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pydml.distributed.workers import Handle
+from pydml.numerics.cellwise import Shape
 from pydml.numerics.random.blocks import BLOCK
 from pydml.runtime.matrices import is_dense
 from pydml.runtime.values import Dense, Matrix
 
 type Bounds = tuple[int, ...]  # the first row of each block, and then the number of rows
-type Shape = tuple[int, int]
 
 # Each task costs some milliseconds, so blocks are as large as leaves a thread room for a task's operands and results.
 LARGEST_BLOCK_BYTES = 512_000_000

@@ -23,6 +23,7 @@ class DMLMagics(Magics):
         super().__init__(shell)
         self._python = shell.user_ns
         self._workspace = Workspace()
+        self._was_given_sparse = False
 
     @magic_arguments()
     @argument("-i", "--inputs", nargs="+", action="extend", default=[], help="Python variables to copy into DML first")
@@ -34,7 +35,7 @@ class DMLMagics(Magics):
         """Runs the cell as DML. Variables and functions last from one such cell to the next."""
         options = parse_argstring(self.dml, line)
         if options.reset:
-            self._workspace = Workspace()
+            self._workspace, self._was_given_sparse = Workspace(), False
         variables = self._workspace.variables
         try:
             variables |= {name: self._input(name) for name in _names(options.inputs)}
@@ -43,7 +44,9 @@ class DMLMagics(Magics):
             for name in _names(options.outputs):
                 if name not in variables:
                     raise DMLError(f"-o {name}: the cell has no such variable", hint=did_you_mean(name, variables))
-                self._python[name] = Exporter([variables[name]]).export(variables[name])
+                exporter = Exporter([variables[name]])
+                exporter.keeps_sparse = self._was_given_sparse
+                self._python[name] = exporter.export(variables[name])
         except DMLError as error:
             # IPython shows this in the place of pydml's own stack.
             error._render_traceback_ = str(error).splitlines  # type: ignore[attr-defined]
@@ -54,4 +57,5 @@ class DMLMagics(Magics):
         if name not in self._python:
             raise UsageError(f"-i {name}: there is no such Python variable")
         value = to_dml(self._python[name], f"the input {name}")
+        self._was_given_sparse |= Exporter([value]).keeps_sparse
         return value.copy() if is_matrix(value) else value  # it outlives the cell, and Python may change the original

@@ -6,7 +6,8 @@ nbclient, nbformat = pytest.importorskip("nbclient"), pytest.importorskip("nbfor
 
 NOTEBOOK = Path(__file__).parents[2] / "examples" / "notebook.ipynb"
 MORE_CELLS = [
-    "A = np.ones((2, 2))",
+    "%%dml -o I\nI = diag(matrix(1, 900, 1))",
+    "print(type(I).__name__); A = np.ones((2, 2))",
     "%%dml --reset -i A -o B, total\nB = A; total = sum(A)",
     "A[0, 0] = B[0, 1] = 7; print(total)",
     "%%dml\nx = 1\nprint(sum(A) + sum(B))\ny = A %*% seq(1, 3)",
@@ -27,8 +28,8 @@ def test_the_example_and_some_mistakes_in_a_real_kernel(tmp_path, monkeypatch):
     nbclient.NotebookClient(notebook, timeout=120, allow_errors=True).execute()
     printed = [text_of(cell) for cell in notebook.cells if cell.cell_type == "code"]
     assert printed[: len(stored)] == stored
-    *_, total, wrong_shape, wrong_output, wrong_input = printed
-    assert total == "4.0\n"
+    *_, kind, _, total, wrong_shape, wrong_output, wrong_input = printed
+    assert (kind, total) == ("ndarray\n", "4.0\n")
     assert wrong_shape.startswith("8.0\n<input 2>:3:5: error: cannot multiply") and "Traceback" not in wrong_shape
     assert wrong_output.startswith("4.0\n") and "did you mean total?" in wrong_output
     assert "-i nothing" in wrong_input
