@@ -6,7 +6,7 @@ from pydml.builtins.registry import Effect, builtin
 from pydml.runtime import memory
 from pydml.runtime.casts import conform
 from pydml.runtime.errors import DMLError
-from pydml.runtime.matrices import dense, is_dense, settle, suits_sparse
+from pydml.runtime.matrices import dense, is_dense, suits_sparse
 from pydml.runtime.values import (
     ANY,
     DOUBLE,
@@ -84,7 +84,7 @@ def index(X: Value, row: Value | None, last_row: Value | None, col: Value | None
         return select(X, rows, cols)
     from pydml.numerics.sparse_edits import read_block
 
-    return settle(read_block(X, rows, cols))
+    return read_block(X, rows, cols)
 
 
 @builtin(effect=Effect.NONE, fresh=True, returns=_same_container)

@@ -1,6 +1,7 @@
 """Applying a function to every cell: broadcasting, threads for large operands, and keeping sparse operands sparse."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -53,19 +54,20 @@ def map_dense(function: OnArrays, shape: Shape, *operands: Dense | float) -> Den
     if rows * cols < LEAST_CELLS_TO_SPLIT:
         return np.ascontiguousarray(function(*operands), np.float64)
     result = memory.empty(rows, cols)
+    # The last tile takes in the rows that are left over, since a function may treat a few cells another way.
     height = max(1, _CELLS_PER_TILE // cols)
+    tiles, direct = max(1, rows // height), isinstance(function, np.ufunc)
 
     def fill(start: int, stop: int) -> None:
-        direct = isinstance(function, np.ufunc)
-        for top in [start] if direct else range(start, stop, height):
-            part = slice(top, stop if direct else min(stop, top + height))
+        for first, last in pairwise((start, stop) if direct else range(start, stop + 1)):
+            part = slice(first * height, last * height if last < tiles else rows)
             pieces = [x if isinstance(x, float) or len(x) == 1 else x[part] for x in operands]
             if direct:
                 function(*pieces, out=result[part])
             else:
                 result[part] = function(*pieces)
 
-    run_ranges(fill, rows, rows * cols * _SECONDS_PER_CELL)
+    run_ranges(fill, tiles, rows * cols * _SECONDS_PER_CELL)
     return result
 
 
@@ -75,11 +77,16 @@ def map_cells(function: OnArrays, name: str, *operands: Matrix | float, absorbin
     stored = [at for at, x in enumerate(operands) if not isinstance(x, float) and not is_dense(x)]
     full = [at for at in stored if operands[at].shape == shape]  # type: ignore[union-attr]
     sparse_operands: list[Any] = list(operands)
-    if leading := [sparse_operands[at] for at in full if at in absorbing]:
-        return _map_pattern(function, _common_pattern(leading), operands)
-    if full and _keeps_zeros(function, operands, full):
-        return _map_pattern(function, _joint_pattern([sparse_operands[at] for at in full]), operands)
-    return map_dense(function, shape, *(x if isinstance(x, float) else dense(x) for x in operands))
+    leading = [at for at in full if at in absorbing]
+    if not leading and not (full and _keeps_zeros(function, operands, full)):
+        return map_dense(function, shape, *(x if isinstance(x, float) else dense(x) for x in operands))
+    if full == [0, 1] and len(operands) == 2 and not _same_pattern(*sparse_operands):
+        from pydml.numerics.merging import aligned
+
+        if pair := aligned(sparse_operands[0], sparse_operands[1], 1 not in leading, 0 not in leading):
+            return _map_pattern(function, pair[0], pair)
+    pattern = (_common_pattern if leading else _joint_pattern)([sparse_operands[at] for at in leading or full])
+    return _map_pattern(function, pattern, operands)
 
 
 def _keeps_zeros(function: OnArrays, operands: tuple[Matrix | float, ...], full: list[int]) -> bool:
@@ -92,7 +99,11 @@ def _keeps_zeros(function: OnArrays, operands: tuple[Matrix | float, ...], full:
 
 
 def _same_pattern(a: Sparse, b: Sparse) -> bool:
-    return a is b or (a.nnz == b.nnz and np.array_equal(a.indptr, b.indptr) and np.array_equal(a.indices, b.indices))
+    return a is b or (a.nnz == b.nnz and _same_cells(a.indptr, b.indptr) and _same_cells(a.indices, b.indices))
+
+
+def _same_cells(a: np.ndarray, b: np.ndarray) -> bool:
+    return a.__array_interface__ == b.__array_interface__ or np.array_equal(a, b)
 
 
 def _marks(X: Sparse) -> Sparse:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.sparse import coo_array, csr_array
 
-from pydml.runtime.matrices import csr, dense, stored_rows
+from pydml.runtime.matrices import canonical_csr, csr, dense, settle, stored_rows, suits_sparse
 from pydml.runtime.values import Matrix, Sparse
 
 MOST_CELLS_TO_DEFER = 1 << 12
@@ -55,7 +55,12 @@ def read_block(X: Sparse, rows: slice, cols: slice) -> Matrix:
         line = np.zeros((1, X.shape[1]))
         line[0, X.indices[start:stop]] = X.data[start:stop]
         return line[:, cols]
-    return X[rows, cols]
+    if cols.stop - cols.start < X.shape[1]:
+        return settle(X[rows, cols])
+    ends = X.indptr[rows.start : rows.stop + 1]
+    stored = slice(ends[0], ends[-1])
+    part = canonical_csr((len(ends) - 1, X.shape[1]), X.data[stored], X.indices[stored], ends - ends[0])
+    return part if suits_sparse(len(ends) - 1, X.shape[1], part.nnz) else dense(part)
 
 
 def _merged(X: Sparse, kept: np.ndarray, rows: np.ndarray, cols: np.ndarray, values: np.ndarray) -> Sparse:

@@ -114,8 +114,9 @@ def form_of(node: Call) -> Form | None:
             return (form := form_of(Call(op, tuple(args), node.at, node.kind))) and _shifted(form)
         case Call(construction.matrix, (data, _, _, Const(True), _)) if data.kind & (NUMBER | MATRIX):
             return Form(code.SHAPE, (0, 1, 2))
-        case Call(random.rand, (_, _, _, _, Const(1.0), Const("uniform"), seed, _)):
-            return None if getattr(seed, "value", None) == random.NO_SEED else Form(code.DRAW, (0, 1, 2, 3, 6))
+        case Call(random.rand, (_, _, _, _, Const(1.0), Const("uniform" | "normal" as pdf), seed, _)):
+            is_seeded = getattr(seed, "value", None) != random.NO_SEED
+            return Form(code.DRAW, (0, 1, 2, 3, 6), (pdf == "normal",)) if is_seeded else None
         case Call(products.product, (_, _, Const(transpose_a), Const(transpose_b))):
             return _product(0, 1, transpose_a, transpose_b)
         case Call(partial_products.sampled_product, (_, _, _, Const(transpose_v))):

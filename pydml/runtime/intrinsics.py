@@ -91,6 +91,11 @@ def add_product(total: Any, a: Any, b: Any) -> Any:
     return total + a * b
 
 
+def add_fused_product(total: Any, a: Any, b: Any) -> Any:
+    """The same, but a kernel rounds once if the processor can. So it is only for kernels that always run compiled."""
+    return total + a * b
+
+
 def quad_sum(quad: Any) -> float:
     return float(sum_of_lanes(quad, 4))
 

@@ -80,6 +80,10 @@ def _quad_of(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(_SMALL_INT, 4)(None))
 
 
+def _add_fused_product(builder: Any, total: Any, a: Any, b: Any) -> Any:
+    return builder.fadd(total, builder.fmul(a, b, flags=["contract"]), flags=["contract"])
+
+
 def _sum_in_pairs(builder: Any, lanes: Any) -> Any:
     terms = [builder.extract_element(lanes, _SMALL_INT(lane)) for lane in range(lanes.type.count)]
     while len(terms) > 1:
@@ -137,6 +141,7 @@ COMPILED_FORMS: dict[Any, Any] = {
     intrinsics.add_product: _instruction(
         _QUAD(_QUAD, _QUAD, _QUAD), lambda b, total, x, y: b.fadd(total, b.fmul(x, y))
     ),
+    intrinsics.add_fused_product: _instruction(_QUAD(_QUAD, _QUAD, _QUAD), _add_fused_product),
     intrinsics.quad_sum: _instruction(types.float64(_QUAD), _sum_in_pairs),
     intrinsics.select: _select,
     intrinsics.as_double: _instruction(types.float64(types.float64), lambda _, value: value),

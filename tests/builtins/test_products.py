@@ -19,7 +19,7 @@ from pydml.builtins.products import (
 )
 from pydml.builtins.registry import record_of
 from pydml.builtins.reorganize import diag
-from pydml.numerics.products import mixed, mostly_zero, sparse, sweep
+from pydml.numerics.products import mixed, mostly_zero, narrow, sparse, sweep
 from pydml.numerics.sampled import sampled_product
 from pydml.runtime.errors import DMLError
 from pydml.runtime.kernels import Kernel
@@ -159,6 +159,17 @@ def test_a_dense_indicator_matrix(monkeypatch, transposed):
     A, B = (P.T, draw(30_001, 50)) if transposed else (P, draw(24, 50))
     assert mostly_zero.suits(A, B)
     check_both_ways(monkeypatch, A @ B, matmul, A, B)
+
+
+@pytest.mark.parametrize("width", [4, 5, 8, 11, 13, 16, 17, 24])
+def test_a_large_matrix_with_a_narrow_one(monkeypatch, width):
+    monkeypatch.setattr(narrow, "LEAST_CELLS", 1000)
+    X, V, U = draw(30_003, 43), draw(43, width), draw(30_003, width, seed=1)
+    assert narrow.suits(X, width) and narrow.suits(X.T, width)
+    check(X @ V, matmul, X, V)
+    check(V.T @ X.T, product, V, X, True, True)
+    check(X.T @ U, product, X, U, True, False)
+    check(U.T @ X, product, U, X, True, False)
 
 
 @pytest.mark.parametrize("vectors", [1, 3])

@@ -38,6 +38,25 @@ def test_softmax(both_ways, shape):
     np.testing.assert_array_equal(*both_ways("E = exp(X - rowMaxs(X)); s = E / rowSums(E)", X=X))
 
 
+@pytest.mark.parametrize("threads", [1, 2, 3])
+def test_the_last_few_cells_of_a_matrix_get_the_same_formula(threads):
+    X = np.random.default_rng(2).normal(size=(10 * 16384 + 1500, 1))
+    s = pydml.run(text="s = exp(X)", inputs={"X": X}, outputs=["s"], optimize=False, threads=threads)["s"]
+    np.testing.assert_array_equal(s, elementary.exp(X))
+
+
+@pytest.mark.parametrize("expression", ["A + B", "A * B", "A - B", "max(A, B)", "A & B", "A != B", "A * (B * 0)"])
+def test_sparse_operands_with_different_patterns(monkeypatch, expression):
+    A, B = (sparse.random_array((900, 700), density=0.003, format="csr", rng=seed) for seed in (1, 2))
+    B = B + A.multiply(A > 0.5) * 3
+    monkeypatch.setattr(kernels.Policy, "eager", True)
+    results = [
+        pydml.run(text=f"s = {expression}", inputs=inputs, outputs=["s"], optimize=False)["s"]
+        for inputs in ({"A": A, "B": B}, {"A": A.toarray(), "B": B.toarray()})
+    ]
+    np.testing.assert_array_equal(results[0].toarray(), results[1])
+
+
 @pytest.mark.parametrize(("name", "units"), [("exp", 1), ("log", 1), ("tanh", 3)])
 def test_elementary_functions_are_accurate(name, units):
     rng = np.random.default_rng(3)

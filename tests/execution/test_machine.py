@@ -79,8 +79,9 @@ def test_functions_round_as_the_builtin_does(machine, function, cells):
 
 @pytest.mark.parametrize("seed", [0, 42, -7, 2**31, 2**50])
 @pytest.mark.parametrize("shape", [(1, 1), (8, 1), (3, 1000), (90, 91)])
-def test_seeded_draws(machine, monkeypatch, shape, seed):
-    text = f"for (i in 1:2) s = rand(rows={shape[0]}, cols={shape[1]}, min=-i, max=0.4, seed={seed} + i) * 2"
+@pytest.mark.parametrize("pdf", ["uniform", "normal"])
+def test_seeded_draws(machine, monkeypatch, pdf, shape, seed):
+    text = f"for (i in 1:2) s = rand({shape[0]}, {shape[1]}, min=-i, max=0.4, pdf='{pdf}', seed={seed} + i) * 2"
     machine.agrees(text)
     assert machine.steps == 0
     monkeypatch.setattr(Kernel, "pays", lambda *_: False)

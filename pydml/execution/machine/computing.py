@@ -26,7 +26,10 @@ from pydml.execution.machine.registers import (
     number_in,
     set_number,
 )
-from pydml.numerics.random.blocks import BLOCK, draw_only_block
+from pydml.numerics.random import distributions, normal
+from pydml.numerics.random.blocks import BLOCK
+from pydml.numerics.random.congruential import after_doubles, first_state
+from pydml.numerics.random.well import draw_first_seed
 from pydml.numerics.reductions import block_rows, tile_rows
 from pydml.runtime.intrinsics import advance, as_double, call_inner_loop, cells_at, double_of
 from pydml.runtime.kernels import out_of_line
@@ -163,15 +166,19 @@ def reduce(state: Any, target: Any, X: Any, settings: Any) -> bool:
     return True
 
 
-def draw(state: Any, target: Any, height: Any, width: Any, low: Any, high: Any, seed: Any) -> bool:
-    """Uniform cells from a seed. The operands are numbers."""
+def draw(state: Any, target: Any, height: Any, width: Any, low: Any, high: Any, seed: Any, is_normal: int) -> bool:
+    """Cells from a seed, as numerics.random.blocks draws a single block. The operands are numbers."""
     rows, cols = size_in(height), size_in(width)
     if not (0 < rows <= BLOCK and 0 < cols <= BLOCK and rows * cols <= MOST_CELLS and seed[KIND] == INT):
         return False
     if number_in(seed) == NO_SEED or low[SIZE] * high[SIZE] != 1 or not number_in(low) < number_in(high):
         return False
-    out, span = cells_at(state[SPARE]), number_in(high) - number_in(low)
-    draw_only_block(out, rows * cols, int(number_in(seed)), number_in(low), span, advance(state, CALL))
+    out, stream = cells_at(state[SPARE]), first_state(draw_first_seed(advance(state, CALL), int(number_in(seed))))
+    if is_normal:
+        normal.draw_run(out, rows * cols, stream, 1, cells_at(state[SCRATCH]))
+    else:
+        span = number_in(high) - number_in(low)
+        distributions.draw_run(out, rows * cols, after_doubles(stream, 1), number_in(low), span, 1.0)
     deliver(state, target, rows, cols)
     return True
 

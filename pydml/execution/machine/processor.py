@@ -90,7 +90,7 @@ def _operate(state: Any, registers: Any, instruction: Any) -> bool:
     if operation == code.LOCATE:
         return computing.locate(state, target, a, settings[0])
     if operation == code.DRAW:
-        return computing.draw(state, target, a, b, c, d, e)
+        return computing.draw(state, target, a, b, c, d, e, settings[0])
     return operation == code.COUNT and _count(target, a, b, c)
 
 

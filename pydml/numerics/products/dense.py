@@ -4,7 +4,8 @@ import os
 
 import numpy as np
 
-from pydml.numerics.products import mostly_zero, sweep
+from pydml.numerics.layout import contiguous
+from pydml.numerics.products import mostly_zero, narrow, sweep
 from pydml.numerics.products.pieces import MOST_PARTIAL_SUMS, add_up, mirror, power_of_two, spans
 from pydml.runtime import blas, memory
 from pydml.runtime.threads import run_tasks
@@ -45,11 +46,15 @@ def _without_blas(A: Dense, B: Dense) -> Dense | None:
     m, n = len(A), B.shape[1]
     if mostly_zero.suits(A, B):
         return mostly_zero.multiply(A, B)
+    if narrow.suits(A, n):
+        return narrow.multiply(A, B)
+    if narrow.suits(B.T, m):
+        return contiguous(narrow.multiply(B.T, A.T).T)
     if sweep.suits(B, m):
         return sweep.left_times(A.T, B)
     if sweep.suits(A.T, n):
         return np.ascontiguousarray(sweep.left_times(B, A.T).T)
-    if n == 1 and sweep.suits(A, n) and A.shape[1] <= 512:
+    if sweep.suits(A, n):
         return sweep.times(A, B)
     return None
 

@@ -13,7 +13,7 @@ from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Dense
 
 # The kernel rounds differently from BLAS, so size alone decides between them. A smaller matrix stays in the cache.
-LEAST_CELLS = 1 << 23
+LEAST_CELLS = 1 << 22
 MOST_VECTORS = 4
 CELLS_AHEAD = 256
 

@@ -9,21 +9,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from pydml.numerics.lanes import run_if_it_pays
 from pydml.numerics.layout import filled
 from pydml.numerics.random import well
 from pydml.numerics.random.congruential import (
     MOST_FIRST_DOUBLES,
-    after_doubles,
     first_doubles,
     first_state,
     next_double,
 )
-from pydml.numerics.random.distributions import Distribution, Layout, Uniform, draw_run
+from pydml.numerics.random.distributions import Distribution, Layout, Uniform
 from pydml.numerics.random.unseeded import generator_from
 from pydml.runtime import matrices, memory, threads
-from pydml.runtime.intrinsics import advance
-from pydml.runtime.kernels import kernel
 from pydml.runtime.values import Dense, Matrix, Sparse
 
 BLOCK = 1000
@@ -87,6 +83,11 @@ def generate_row_blocks(matrix: RandomMatrix, start: int, stop: int) -> Matrix:
         if isinstance(matrix.distribution, Uniform) and cols <= BLOCK and rows * cols < MOST_FIRST_DOUBLES:
             return _draw_small_block(matrix, matrix.distribution)
     result = memory.empty(rows, cols)
+    if max(matrix.rows, cols) <= BLOCK and matrix.sparsity == 1:
+        with np.errstate(all="ignore"):
+            layout = Layout(_CORNER, np.array([result.size]), 1, 0, result.size)
+            matrix.distribution.draw(result.reshape(-1), layout, well.block_seeds(matrix.seed, 1), 1)
+        return result
     batches = list(_batches(_seed_grid(matrix, start, rows), rows, cols, 1.0))
     _map(lambda batch: _fill(result, start, matrix, batch), batches, rows * cols)
     return result
@@ -125,28 +126,16 @@ def _draw_freely(matrix: RandomMatrix) -> Dense:
     return values if matrix.sparsity == 1 else np.where(generator.random(shape) < matrix.sparsity, values, 0.0)
 
 
-def draw_only_block(out: Any, count: int, seed: int, low: float, span: float, ring: Any) -> None:
-    """In a kernel, the uniform cells of a matrix that is one block. `ring` is room for the state of `well`."""
-    well.restart_for_blocks(ring, seed)
-    draw_run(advance(out, 0), count, after_doubles(first_state(well.next_long(ring)), 1), low, span, 1.0)
-
-
-_draw_only_block = kernel(draw_only_block)
-
-
 def _draw_small_block(matrix: RandomMatrix, distribution: Uniform) -> Dense:
-    """For so few cells, batches would take longer to set up than the draws do."""
+    """For so few cells, batches and kernels would take longer to set up than the draws do."""
     rows, cols = matrix.rows, matrix.cols
-    operands = (result := np.empty((rows, cols))), rows * cols, matrix.seed, *distribution[:2], well.new_ring()
-    if matrix.sparsity == 1 and run_if_it_pays(_draw_only_block, 2e-5, *operands):
-        return result
     fractions = first_doubles(well.first_block_seed(matrix.seed), 1 + rows * cols)
     if matrix.sparsity == 1:
         return distribution.scaled(fractions[1:]).reshape(rows, cols)
     from pydml.numerics.random import patterns
 
     places = patterns.in_small_block(int(fractions[0] * 2.0**63), rows, cols, matrix.sparsity)
-    result.fill(0.0)
+    result = np.zeros((rows, cols))
     result.put(places, distribution.scaled(fractions[1 : 1 + len(places)]))
     return result
 

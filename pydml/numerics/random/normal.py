@@ -35,33 +35,38 @@ def _interleave(out: Any, evens: Any, odds: Any, pairs: int) -> None:
         out[2 * at], out[2 * at + 1] = evens[at], odds[at]
 
 
+def draw_run(out: Any, length: int, state: Any, used: int, scratch: Any) -> tuple[Any, int]:
+    """`used` is how many draws of the pair at `state` are already taken. Returns both, as they are afterwards."""
+    firsts, seconds, both = advance(scratch, 0), advance(scratch, LONGEST_RUN), advance(scratch, 2 * LONGEST_RUN)
+    for done in range(0, length, _LONGEST_RUN):
+        count = min(_LONGEST_RUN, length - done)
+        pairs = (used + count + 1) >> 1
+        for at in lanes(pairs):
+            start = after_pairs(state, at)
+            firsts[at], seconds[at] = next_double(start), next_double(step(step(start)))
+        # Short loops keep their constants in registers, and let the processor overlap their rounds.
+        for at in lanes(pairs):
+            firsts[at] = radius(firsts[at])
+        for at in lanes(pairs):
+            firsts[at], seconds[at] = turn(firsts[at], seconds[at])
+        _interleave(both, firsts, seconds, pairs)
+        run, drawn = advance(out, done), advance(both, used)
+        for at in lanes(count):
+            run[at] = drawn[at]
+        state = after_pairs(state, (used + count) >> 1)
+        used = (used + count) & 1
+    return state, used
+
+
 @kernel
 def _draw_normal(
     out: Any, starts: Any, widths: Any, rows: int, stride: int, seeds: Any, skipped: int,
     scratch: Any,
 ) -> None:  # fmt: skip
-    firsts, seconds, both = advance(scratch, 0), advance(scratch, LONGEST_RUN), advance(scratch, 2 * LONGEST_RUN)
     for stream in range(len(seeds)):
-        state = first_state(seeds[stream])
-        used = skipped  # how many draws of the pair at `state` are already taken
+        state, used = first_state(seeds[stream]), skipped
         for row in range(rows):
-            for done in range(0, widths[stream], _LONGEST_RUN):
-                count = min(_LONGEST_RUN, widths[stream] - done)
-                pairs = (used + count + 1) >> 1
-                for at in lanes(pairs):
-                    start = after_pairs(state, at)
-                    firsts[at], seconds[at] = next_double(start), next_double(step(step(start)))
-                # Short loops keep their constants in registers, and let the processor overlap their rounds.
-                for at in lanes(pairs):
-                    firsts[at] = radius(firsts[at])
-                for at in lanes(pairs):
-                    firsts[at], seconds[at] = turn(firsts[at], seconds[at])
-                _interleave(both, firsts, seconds, pairs)
-                run, drawn = advance(out, starts[stream] + row * stride + done), advance(both, used)
-                for at in lanes(count):
-                    run[at] = drawn[at]
-                state = after_pairs(state, (used + count) >> 1)
-                used = (used + count) & 1
+            state, used = draw_run(advance(out, starts[stream] + row * stride), widths[stream], state, used, scratch)
 
 
 class Normal:

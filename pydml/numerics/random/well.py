@@ -46,7 +46,7 @@ def restart(state: Any, seed: int) -> None:
     state[WORDS] = 0
 
 
-def next_long(state: Any) -> Any:
+def _next_long(state: Any) -> Any:
     high = (next_word(state) ^ _SIGN) - _SIGN
     return high << 32 | next_word(state)
 
@@ -54,28 +54,29 @@ def next_long(state: Any) -> Any:
 @kernel
 def _draw_longs(longs: Any, state: Any) -> None:
     for at in range(len(longs)):
-        longs[at] = next_long(state)
+        longs[at] = _next_long(state)
 
 
-def new_ring() -> np.ndarray:
-    return np.empty(STATE_SIZE, np.int64)
-
-
-def restart_for_blocks(state: Any, seed: int) -> None:
-    """java.util.Random(seed) fills the ring."""
+def draw_first_seed(state: Any, seed: int) -> Any:
+    """For kernels, the seed of a matrix's first block. java.util.Random(seed) fills the ring."""
     source = first_state(seed)
     for at in range(WORDS):
         state[at], source = source >> 16, step(source)
     state[WORDS] = 0
+    return _next_long(state)
+
+
+_draw_first_seed = kernel(draw_first_seed)
 
 
 def _state_for_blocks(seed: int) -> list[int]:
-    """The same, where no kernel runs."""
     return [*(first_states(seed, WORDS) >> 16).tolist(), 0]
 
 
 def first_block_seed(seed: int) -> int:
-    return next_long(_state_for_blocks(seed))
+    if _draw_first_seed.pays(1e-5, ring := np.empty(STATE_SIZE, np.int64), seed):
+        return _draw_first_seed(ring, seed)
+    return _next_long(_state_for_blocks(seed))
 
 
 def block_seeds(seed: int, count: int) -> np.ndarray:
