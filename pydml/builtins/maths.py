@@ -9,7 +9,7 @@ import numpy as np
 from pydml.builtins.cellwise import Formula, arithmetic, unary
 from pydml.builtins.operators import divide, truth
 from pydml.builtins.registry import Effect, Pattern, builtin, record_of
-from pydml.numerics import elementary
+from pydml.numerics import elementary, trigonometry
 from pydml.runtime.casts import checked_int
 from pydml.runtime.values import ABSENT, BOOLEAN, Kind, Value
 
@@ -32,6 +32,8 @@ def _transcendental(name: str, ufunc: np.ufunc, *names: str) -> Callable[[Any], 
     def on_arrays(x: Any) -> Any:
         if x.size == 1:  # as a compiled loop, which treats one cell as a scalar, would have it
             return np.full((1, 1), _as_in_c(function, ufunc, x.item()))
+        if ufunc in (np.sin, np.cos) and x.size >= trigonometry.LEAST_CELLS:
+            return trigonometry.of_cells(ufunc, x)
         return ufunc(x) if vectorised is None or x.size < elementary.LEAST_CELLS else vectorised(x)
 
     cells = f"{name}({{0}})" if vectorised else None

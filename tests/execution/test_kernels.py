@@ -6,7 +6,8 @@ from scipy import sparse
 
 import pydml
 from pydml.execution import regions
-from pydml.numerics import elementary
+from pydml.execution.machine import registers
+from pydml.numerics import elementary, trigonometry
 from pydml.runtime import kernels
 
 
@@ -69,6 +70,21 @@ def test_elementary_functions_are_accurate(name, units):
     finite = np.isfinite(exact)
     np.testing.assert_array_equal(ours[~finite], exact[~finite])
     assert (abs(ours[finite] - exact[finite]) <= units * np.spacing(abs(exact[finite]))).all()
+
+
+@pytest.mark.parametrize("ufunc", [np.sin, np.cos])
+def test_sines_and_cosines_are_accurate_compiled_or_not(monkeypatch, ufunc):
+    rng = np.random.default_rng(3)
+    edges = [0.0, 1e-300, 1e6, -999999.9, 1e22, -1e300, np.inf, np.nan]
+    near_zeros = np.arange(1, 600_000, 7) * (np.pi / 2)
+    x = np.concatenate([edges, near_zeros, rng.normal(size=50_000) * 3, rng.uniform(-2e6, 2e6, 50_000)])
+    with np.errstate(all="ignore"):
+        monkeypatch.setattr(kernels.Kernel, "pays", lambda *_: False)
+        plain, exact = trigonometry.of_cells(ufunc, x), ufunc(x.astype(np.longdouble)).astype(float)
+        monkeypatch.setattr(kernels.Kernel, "pays", lambda *_: True)
+        np.testing.assert_array_equal(trigonometry.of_cells(ufunc, x), plain)
+    np.testing.assert_array_max_ulp(plain, exact, 2)
+    assert trigonometry.LEAST_CELLS > registers.MOST_CELLS
 
 
 @pytest.mark.parametrize(
