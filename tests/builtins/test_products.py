@@ -161,6 +161,16 @@ def test_a_dense_indicator_matrix(monkeypatch, transposed):
     check_both_ways(monkeypatch, A @ B, matmul, A, B)
 
 
+@pytest.mark.parametrize("places", [[0, 1, 2], [90, 95], [3, 100, 199], []])
+def test_a_dense_operand_that_picks_a_few_columns_or_rows(places):
+    X, P = draw(3000, 200), np.zeros((200, 4))
+    P[places, 1:] = draw(len(places), 3)
+    X[7, places] = X[:, 50] = np.nan
+    expected = X @ csr_array(P)
+    check(expected, matmul, X, P)
+    check(expected.T, product, P, X, True, True)
+
+
 @pytest.mark.parametrize("width", [4, 5, 8, 11, 13, 16, 17, 24])
 def test_a_large_matrix_with_a_narrow_one(monkeypatch, width):
     monkeypatch.setattr(narrow, "LEAST_CELLS", 1000)

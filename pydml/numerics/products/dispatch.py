@@ -16,7 +16,7 @@ DENSITY_THAT_SKIPS_ZEROS = 0.4
 
 
 def _skips_zeros(X: Matrix) -> bool:
-    return is_dense(X) and X.shape[1] > 1 and int(np.count_nonzero(X)) < DENSITY_THAT_SKIPS_ZEROS * X.size
+    return is_dense(X) and X.shape[1] > 1 and int(np.count_nonzero(X != 0)) < DENSITY_THAT_SKIPS_ZEROS * X.size
 
 
 def _again_skipping_zeros(compute: Callable[[Matrix, Matrix], Matrix], A: Matrix, B: Matrix, result: Matrix) -> Matrix:
@@ -33,6 +33,17 @@ def _by_storage(A: Matrix, B: Matrix, transpose_a: bool, transpose_b: bool) -> M
     from pydml.numerics.products import sparse as both_sparse
 
     return both_sparse.multiply(A, B, transpose_a, transpose_b)
+
+
+def _inner_places_used(A: Dense, B: Dense) -> slice | np.ndarray | None:
+    """If the much smaller operand picks out a few rows or columns of the other, which those are."""
+    small, large = (B, A) if B.size < A.size else (A.T, B)
+    if 8 * small.size > large.size or (small[0, 0] and small[-1, -1]) or not _skips_zeros(B if small is B else A):
+        return None
+    used = np.flatnonzero(small != 0) // small.shape[1]
+    if len(used) and 2 * (used[-1] - used[0]) < len(small):
+        return slice(used[0], used[-1] + 1)
+    return np.unique(used) if 0 < 16 * len(used) <= len(small) else None
 
 
 def _may_have_spread(C: Dense, A: Matrix, B: Matrix) -> bool:
@@ -52,7 +63,10 @@ def multiply(A: Matrix, B: Matrix, transpose_a: bool, transpose_b: bool, shape: 
         A, transpose_a = A.T, False
     if transpose_b and is_dense(B):
         B, transpose_b = B.T, False
-    result = _by_storage(A, B, transpose_a, transpose_b)
+    if is_dense(A) and is_dense(B) and (used := _inner_places_used(A, B)) is not None:
+        result: Matrix = dense.multiply(A[:, used], B[used])
+    else:
+        result = _by_storage(A, B, transpose_a, transpose_b)
     if is_dense(result) and _may_have_spread(result, A, B):
         return _again_skipping_zeros(lambda A, B: _by_storage(A, B, transpose_a, transpose_b), A, B, result)
     return result
