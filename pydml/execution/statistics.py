@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from pydml.builtins import control, indexing
+from pydml.builtins import control, partial_products, products
 from pydml.builtins.registry import record_of
 from pydml.execution.linking import Hooks
 from pydml.execution.tracebacks import site_of
@@ -18,6 +18,23 @@ from pydml.execution.wrapping import WrappingHooks
 from pydml.runtime.errors import Location
 
 WIDEST_LABEL = 90
+
+# The optimizer's own operations, by what the script says.
+_WRITTEN_AS = {
+    "total": "sum",
+    "average": "mean",
+    "largest": "max",
+    "larger": "max",
+    "smallest": "min",
+    "smaller": "min",
+    "natural_log": "log",
+    "negate": "-",
+    "select_cells": "ifelse",
+    "grow_rows": "rbind",
+    "grow_columns": "cbind",
+    **dict.fromkeys(("index", "index_copy", "cell", "column", "columns_of"), "indexing"),
+    **dict.fromkeys(("update", "replaced"), "left-indexing"),
+}
 
 
 @dataclass
@@ -103,15 +120,15 @@ class Statistics(WrappingHooks):
 
 def _operation_name(function: Any) -> str | None:
     """None for what is only the compiler's bookkeeping."""
-    if function is indexing.update or function is indexing.replaced:
-        return "left-indexing"
     try:
         record = record_of(function)
     except KeyError:
         return None
     if function.__module__ == control.__name__:
         return None
-    return record.name if record.names else record.name.replace("_", " ")
+    if function.__module__ in (products.__name__, partial_products.__name__):
+        return "%*%"
+    return record.name if record.names else _WRITTEN_AS.get(record.name, record.name.replace("_", " "))
 
 
 def _bytes_in(value: Any) -> int:

@@ -112,6 +112,11 @@ def test_sparse_with_dense(monkeypatch, width, transposed):
     check_both_ways(monkeypatch, left @ M, product, left, csr_array(X), False, transposed)
 
 
+def test_a_vector_too_long_for_the_cache(monkeypatch):
+    S = random_array((300, mixed.LONGEST_VECTOR_IN_CACHE + 1), density=1e-4, format="csr", rng=1)
+    check_both_ways(monkeypatch, S @ (v := draw(S.shape[1], 1)), matmul, S, v)
+
+
 def test_a_long_sparse_matrix_is_summed_in_several_pieces(monkeypatch):
     S = random_array((40_000, 300), density=0.03, format="csr", rng=1)
     v, w, y = draw(300, 1), draw(40_000, 1), draw(40_000, 1, seed=1)

@@ -88,6 +88,7 @@ def test_stats_counts_lines_and_operations():
     assert (status, printed) == run_command("-s", text)[:2]
     assert re.search(r" 7 +8\.0 kB  <script>:3  X = cumsum\(X\)\n", errors)
     assert re.search(r" 7 +8\.0 kB  cumsum\n", errors)
+    assert "  sum\n" in errors
     assert re.search(r"Peak memory: [\d.]+ [MG]B", errors)
     assert run_command("-s", text, "-stats", "1")[2].count("\n") == 10
 

@@ -8,19 +8,23 @@ from pydml.numerics.products import pieces
 from pydml.numerics.products.pieces import MOST_PARTIAL_SUMS, add_up, flat, replaces_scipy, rows_of, weighted_spans
 from pydml.numerics.row_kernels import prefetch_row
 from pydml.runtime import memory
-from pydml.runtime.intrinsics import add_product, advance, load_quad, quad_of, store_quad
+from pydml.runtime.intrinsics import add_product, advance, load_quad, prefetch, quad_of, store_quad
 from pydml.runtime.kernels import kernel
 from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Dense, Sparse
 
 PANEL_CELLS = 1 << 15
+LONGEST_VECTOR_IN_CACHE = 1 << 20
+CELLS_AHEAD = 64
 
 # The kernels walk a row with `while`, because LLVM unrolls a `for`, and short rows then mispredict twice.
 
 
-def _row_times_vector(indices: Any, data: Any, at: Any, end: int, v: Any) -> Any:
+def _row_times_vector(indices: Any, data: Any, at: Any, end: int, v: Any, last_to_fetch: int) -> Any:
     total = 0.0
     while at < end:
+        if last_to_fetch:
+            prefetch(v, indices[min(at + CELLS_AHEAD, last_to_fetch)])
         total += data[at] * v[indices[at]]
         at += 1
     return total
@@ -28,9 +32,10 @@ def _row_times_vector(indices: Any, data: Any, at: Any, end: int, v: Any) -> Any
 
 @kernel
 def _gather_vector(indptr: Any, indices: Any, data: Any, start: int, stop: int, D: Any, width: int, out: Any) -> None:
+    last = len(indices) - 1 if len(D) > LONGEST_VECTOR_IN_CACHE else 0
     indices, data, D = advance(indices, 0), advance(data, 0), advance(D, 0)
     for row in range(start, stop):
-        out[row] = _row_times_vector(indices, data, np.int64(indptr[row]), indptr[row + 1], D)
+        out[row] = _row_times_vector(indices, data, np.int64(indptr[row]), indptr[row + 1], D, last)
 
 
 @kernel
@@ -146,7 +151,7 @@ def _gather_and_scatter(
     indices, data, v, out = advance(indices, 0), advance(data, 0), advance(v, 0), advance(out, 0)
     for row in range(start, stop):
         first, end = np.int64(indptr[row]), indptr[row + 1]
-        weight = _row_times_vector(indices, data, first, end, v)
+        weight = _row_times_vector(indices, data, first, end, v, 0)
         if len(w):
             weight *= w[row]
         if len(y):
