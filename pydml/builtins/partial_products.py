@@ -66,5 +66,5 @@ def broadcast_product(A: Matrix, B: Matrix, /) -> Matrix:
     if A.shape[1] == 1 == B.shape[0] and A.shape[0] * B.shape[1] >= LEAST_CELLS_TO_REPEAT:
         for ones, vector in sorted([(A, B), (B, A)], key=lambda pair: max(pair[0].shape)):
             if is_dense(ones) and ones[0, 0] == 1 and (ones == 1).all():
-                return np.broadcast_to(dense(vector).copy(), product_shape(A, B))
+                return np.broadcast_to(dense(vector) + 0.0, product_shape(A, B))
     return matmul(A, B)

@@ -69,7 +69,7 @@ def product(A: Matrix, B: Matrix, transpose_a: bool, transpose_b: bool, /) -> Ma
             A, B = ascontiguousarray(A), ascontiguousarray(B)
             result = (A.T if transpose_a else A).dot(B.T if transpose_b else B)
             if isfinite(vdot(result, result)):
-                return result
+                return result if k > 1 else result + 0.0  # a sum is never -0, though its one term may be
         elif k == inner > 1 and m * n < SMALLEST_POOLED_CELLS and m * k * n <= MOST_TERMS_OF_SMALL_PRODUCT:
             with single_threaded():
                 result = (A.T if transpose_a else A) @ (B.T if transpose_b else B)

@@ -6,6 +6,7 @@ import pytest
 from scipy.sparse import csr_array, random_array
 
 from pydml.builtins import products
+from pydml.builtins.partial_products import broadcast_product
 from pydml.builtins.products import (
     chain,
     matmul,
@@ -239,6 +240,13 @@ def test_scaling_treats_zeros_and_nan_as_the_product_does(odd):
     X[2, 2], X[4, 1], v[2] = np.nan, np.inf, odd
     check(matmul(diag(v), X), scale_rows, v, X)
     check(matmul(X, diag(v)), scale_columns, X, v)
+
+
+@pytest.mark.parametrize("size", [1, 3, 200])
+def test_no_product_is_a_negative_zero(size):
+    column, zeros = np.full((size, 1), -2.0), np.zeros((size, size))
+    results = [matmul(column, zeros[:1]), scale_rows(column, zeros), scale_columns(zeros, column)]
+    assert not np.signbit([*results, broadcast_product(-zeros[:, :1], np.ones((1, size)))]).any()
 
 
 def test_scaling_by_a_square_matrix_multiplies_by_its_diagonal():

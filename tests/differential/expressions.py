@@ -78,7 +78,8 @@ STRUCTURAL = [
         'outer(<r1>, <1c>, "+")',
     ],
     *["~floor(rand(rows=<#r>, cols=<#c>, max=4))", "rand(rows=<#r>, cols=<#c>, seed=3)"],
-    *["~rand(rows=<#r>, cols=<#c>, min=-1, max=<x>, seed=<i>)", '~rand(rows=<#r>, cols=<#c>, pdf="normal", seed=5)'],
+    "~rand(rows=<#r>, cols=<#c>, min=-1, max=<x>, seed=abs(<i>))",
+    '~rand(rows=<#r>, cols=<#c>, pdf="normal", seed=5)',
     "as.matrix({list(<rc>, <x>)}[1])",
 ]
 PRODUCTS = [

@@ -125,6 +125,12 @@ def test_a_mistake_keeps_its_line(machine, statement, words):
     assert caught.value.line == 4
 
 
+def test_an_input_that_the_machine_copied_is_still_the_callers(machine):
+    X = np.asfortranarray(np.ones((4, 3)))
+    s = machine.run("Y = X; for (i in 1:2) { Z = X; Y = Y * 2 + Z }; X[1, 1] = 5; s = sum(X) + sum(Y) + sum(Z)", X=X)
+    assert (s, X.sum()) == (16 + 84 + 12, 12)
+
+
 def test_a_slower_loop_is_handed_back_between_iterations(machine, capsys):
     text = "s = X; for (i in 1:60) { s = s * 0.5 + X; s = s - colMeans(s) * 0.1 + i; if (i > 0) print(i) }"
     X = RNG.normal(size=(3000, 40))

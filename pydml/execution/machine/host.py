@@ -93,6 +93,8 @@ class MachineLoop:
         finished = self._execute(registers, len(left) - 1, turns)
         results = [registers.fetch(1 + at) for at in self._outputs]
         flags = [bool(registers.field(1 + at, PRIVATE)) for at in range(self._variables)]
+        for at, was_owned in enumerate(owned):
+            flags[at] &= was_owned or at in self._outputs  # the register may hold a copy, which Python does not get
         registers.objects = dict(self._assembly.constants)
         self._idle.append(registers)
         return [finished, *results, *flags]

@@ -69,7 +69,8 @@ def _for_blas(X: Dense) -> Dense:
 def _fill(A: Dense, B: Dense, out: Dense) -> Dense:
     (m, k), n = A.shape, B.shape[1]
     if k == 1:  # np.matmul has only a slow loop for this, and broadcasting is slow along short rows
-        return np.dot(A, B, out=out) if n < 128 and out.flags.c_contiguous else np.multiply(A, B, out=out)
+        (np.dot if n < 128 and out.flags.c_contiguous else np.multiply)(A, B, out=out)
+        return out if A.all() and B.all() else np.add(out, 0.0, out=out)  # a sum is never -0
     if m * n <= MOST_CELLS_UNDER_GIL and A.flags.forc and B.flags.forc and out.flags.c_contiguous:
         return np.dot(A, B, out=out)
     A, B = _for_blas(A), _for_blas(B)

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from pydml.numerics.layout import in_bands
 from pydml.numerics.products.pieces import spans
 from pydml.runtime import memory
 from pydml.runtime.matrices import is_dense, settle, stored_rows
-from pydml.runtime.threads import run_ranges, run_tasks
+from pydml.runtime.threads import run_tasks
 from pydml.runtime.values import Dense, Matrix, Sparse
 
 CELLS_OF_PIECE = 1 << 18
@@ -44,8 +45,9 @@ def scaled(X: Matrix, factors: Dense, by_rows: bool) -> Matrix:
         return settle(S)
     out = memory.empty(*X.shape)
 
-    def fill(start: int, stop: int) -> None:
-        np.multiply(X[start:stop], factors[start:stop] if by_rows else factors.T, out=out[start:stop])
+    def fill(band: slice) -> None:
+        np.multiply(X[band], factors[band] if by_rows else factors.T, out=out[band])
+        out[band] += 0.0  # a sum is never -0
 
-    run_ranges(fill, len(X), X.size * 1e-9)
+    in_bands(fill, X, 1e-9)
     return out
