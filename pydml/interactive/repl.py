@@ -3,9 +3,10 @@
 import os
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
+from tempfile import NamedTemporaryFile
 
 from pydml import __version__
 from pydml.builtins.registry import all_builtins
@@ -31,6 +32,15 @@ _COMMANDS = ("help", "vars", "quit")
 def history_path() -> str:
     folder = os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state")
     return os.path.join(folder, "pydml", "history")
+
+
+def _save_history(lines: Iterable[str]) -> None:
+    folder = os.path.dirname(history_path())
+    with suppress(OSError):
+        os.makedirs(folder, 0o700, exist_ok=True)
+        with NamedTemporaryFile("w", encoding="utf-8", errors="replace", dir=folder, delete=False) as draft:
+            draft.writelines(f"{line}\n" for line in lines)
+        os.replace(draft.name, history_path())
 
 
 class Repl:
@@ -105,13 +115,13 @@ class Repl:
 
         readline.set_completer(self._complete)
         readline.set_completer_delims(" \t\n()[]{},;=+-*/%^<>!&|\"'$")
-        readline.parse_and_bind("bind ^I rl_complete" if "libedit" in (readline.__doc__ or "") else "tab: complete")
-        readline.set_history_length(MOST_HISTORY_LINES)
-        with suppress(OSError):
-            readline.read_history_file(history_path())
+        readline.parse_and_bind("bind ^I rl_complete" if readline.backend == "editline" else "tab: complete")
+        # GNU readline and editline cannot read each other's files, so the history is kept as plain lines.
+        with suppress(OSError), open(history_path(), encoding="utf-8", errors="replace") as file:
+            for line in file.read().splitlines():
+                readline.add_history(line)
         try:
             yield
         finally:
-            with suppress(OSError):
-                os.makedirs(os.path.dirname(history_path()), 0o700, exist_ok=True)
-                readline.write_history_file(history_path())
+            count = readline.get_current_history_length()
+            _save_history(map(readline.get_history_item, range(max(0, count - MOST_HISTORY_LINES) + 1, count + 1)))
