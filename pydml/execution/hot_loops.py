@@ -51,7 +51,7 @@ class HotLoop:
         self._sites = sites
         self._machine: MachineLoop | None = None
         self._taken_over = False
-        self._turns = 0
+        self._turns = 0  # since the last attempt, so that compiling a kernel earlier does not make them seem long
         self._last = self._spent = self._spent_before_entry = self._charged = 0.0
         self._next_attempt = FIRST_ATTEMPT_SECONDS
 
@@ -89,7 +89,7 @@ class HotLoop:
             self._taken_over = False
         if not self._taken_over:
             self._charged, self._next_attempt = self._spent, 1.5 * self._spent + FIRST_ATTEMPT_SECONDS
-            self._last = perf_counter()
+            self._last, self._turns = perf_counter(), 0
         return delivery
 
     @cached_property
@@ -130,7 +130,7 @@ class HotLoop:
         """Only the time of an innermost loop shows how small its operations are, so only that pays for compiling."""
         is_innermost, instructions = self._description.is_innermost, len(self._description.assembly[0])
         longest_turn = instructions * MOST_SECONDS_PER_INSTRUCTION if is_innermost else MOST_SECONDS_PER_OUTER_TURN
-        if self._spent > self._turns * longest_turn and not Policy.eager:
+        if self._spent - self._charged > self._turns * longest_turn and not Policy.eager:
             return False
         from pydml.execution.machine.kernel import KERNEL
 
