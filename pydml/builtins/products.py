@@ -1,6 +1,7 @@
 """Matrix multiplication, and the operations that stand for expressions built round it."""
 
-from functools import cache, reduce
+from collections.abc import Callable, Iterable
+from functools import cache
 from math import isfinite
 from types import ModuleType
 from typing import Any
@@ -20,6 +21,7 @@ from pydml.runtime.values import Dense, Matrix, Scalar
 MOST_CELLS_OF_TINY_PRODUCT = 9216
 MOST_TERMS_OF_SMALL_PRODUCT = 1 << 18  # too few for the choice of a method to repay its time
 LONGEST_TINY_SIDE = 48
+MOST_CELLS_FOR_WRITTEN_ORDER = 1 << 26
 
 
 @cache
@@ -78,23 +80,51 @@ def product(A: Matrix, B: Matrix, transpose_a: bool, transpose_b: bool, /) -> Ma
     return _methods().multiply(A, B, transpose_a, transpose_b, product_shape(A, B, transpose_a, transpose_b))
 
 
-def _chain_shape(*factors: Matrix) -> Shape:
-    return reduce(_joined, [X.shape for X in factors])
+def as_written[T](order: str, factors: Iterable[T], multiply: Callable[[T, T], T]) -> T:
+    """`order` is a chain's brackets in postfix: each "." takes the next factor, and each "*" multiplies two results."""
+    waiting, results = iter(factors), list[T]()
+    for step in order:
+        if step == ".":
+            results.append(next(waiting))
+        else:
+            results[-2:] = [multiply(*results[-2:])]
+    return results[0]
+
+
+def _chain_shape(order: str, *factors: Matrix) -> Shape:
+    return as_written(order, [X.shape for X in factors], _joined)
+
+
+def is_tiny_chain(factors: Iterable[Matrix]) -> bool:
+    return all(max(X.shape) <= LONGEST_TINY_SIDE for X in factors)
+
+
+def _has_infinity(X: Matrix) -> bool:
+    return bool(np.isinf(X if is_dense(X) else X.data).any())
 
 
 @builtin(effect=Effect.NONE, fresh=True, shape=_chain_shape)
-def chain(*factors: Matrix) -> Matrix:
-    """A %*% B %*% C ..., for two or more factors, bracketed in the cheapest way."""
-    for X in factors:
-        rows, cols = X.shape
-        if rows > LONGEST_TINY_SIDE or cols > LONGEST_TINY_SIDE:
-            break
-    else:
-        return reduce(matmul, factors)
+def chain(order: str, /, *factors: Matrix) -> Matrix:
+    """A %*% B %*% C ..., bracketed in the cheapest way.
+
+    Infinities do not associate, so they keep the written order unless that would form a huge matrix.
+    """
+    if is_tiny_chain(factors):
+        return as_written(order, factors, matmul)
     from pydml.numerics.products.bracketing import multiply_chain
 
-    _chain_shape(*factors)
-    return multiply_chain(factors, matmul)
+    _chain_shape(order, *factors)
+    result = multiply_chain(factors, matmul)
+    if isfinite(result.sum()) or not any(map(_has_infinity, factors)):
+        return result
+    sizes = []
+
+    def measured(left: Shape, right: Shape) -> Shape:
+        sizes.append(left[0] * right[1])
+        return _joined(left, right)
+
+    as_written(order, [X.shape for X in factors], measured)
+    return as_written(order, factors, matmul) if max(sizes[:-1]) <= MOST_CELLS_FOR_WRITTEN_ORDER else result
 
 
 def _absent_or_column(vector: Any, rows: int) -> bool:

@@ -34,12 +34,12 @@ def history_path() -> str:
     return os.path.join(folder, "pydml", "history")
 
 
-def _save_history(lines: Iterable[str]) -> None:
+def _save_history(lines: Iterable[str | None]) -> None:
     folder = os.path.dirname(history_path())
     with suppress(OSError):
         os.makedirs(folder, 0o700, exist_ok=True)
         with NamedTemporaryFile("w", encoding="utf-8", errors="replace", dir=folder, delete=False) as draft:
-            draft.writelines(f"{line}\n" for line in lines)
+            draft.writelines(f"{line}\n" for line in lines if line)
         os.replace(draft.name, history_path())
 
 

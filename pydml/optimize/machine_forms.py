@@ -121,9 +121,10 @@ def form_of(node: Call) -> Form | None:
             return _product(0, 1, transpose_a, transpose_b)
         case Call(partial_products.sampled_product, (_, _, _, Const(transpose_v))):
             return _product(1, 2, False, transpose_v)._replace(requirements=_WITHOUT_PATTERN)
-        case Call(products.chain):
-            tiny = tuple(_requires(at, MATRIX, products.LONGEST_TINY_SIDE) for at in positions)
-            return reduce(_product, positions)._replace(requirements=tiny)  # type: ignore[arg-type, attr-defined]
+        case Call(products.chain, (Const(order), *_)):
+            tiny = tuple(_requires(at, MATRIX, products.LONGEST_TINY_SIDE) for at in positions[1:])
+            factors: Any = positions[1:]
+            return products.as_written(order, factors, _product)._replace(requirements=tiny)
         case Call(products.normal_product, (_, _, w, y)):
             inner = _product(0, 1) if w.kind == ABSENT else _applied(operators.multiply, 2, _product(0, 1))
             return _product(0, inner if y.kind == ABSENT else _applied(operators.subtract, inner, 3), True)

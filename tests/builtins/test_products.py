@@ -1,5 +1,6 @@
 import itertools
 from contextvars import copy_context
+from functools import partial
 
 import numpy as np
 import pytest
@@ -261,12 +262,19 @@ def test_infinities_in_a_summed_product():
     assert np.isnan(product_sum(A, B))
 
 
+def test_a_long_chain_with_an_infinity_keeps_its_brackets():
+    A, B, v = np.ones((60, 60)), np.ones((60, 60)), np.ones((60, 1))
+    B[0], v[0] = -1, np.inf
+    assert (chain("..*.*", A, B, v) == np.inf).all()
+    assert np.isnan(chain("...**", A, B, v)).all()
+
+
 def test_a_chain_never_forms_a_huge_intermediate(monkeypatch):
     u, S = draw(200_000, 2), random_array((200_000, 200_000), density=1e-5, format="csr", rng=0)
-    check(u @ (u.T @ (S @ (S @ u))), chain, u, u.T, S, S, u)
+    check(u @ (u.T @ (S @ (S @ u))), chain, "..*.*.*.*", u, u.T, S, S, u)
     A, shapes = draw(60, 60), []
     monkeypatch.setattr(products, "matmul", lambda left, right: shapes.append(right.shape) or left @ right)
-    chain(A, A, A[:, :1])
+    chain("..*.*", A, A, A[:, :1])
     assert shapes == [(60, 1), (60, 1)]
 
 
@@ -275,7 +283,7 @@ def test_a_chain_never_forms_a_huge_intermediate(monkeypatch):
     [
         (matmul, [(100, 10), (100, 1)], "a 100 x 10 matrix by a 100 x 1 matrix: 10 columns against 100 rows"),
         (lambda A, B: product(A, csr_array(B), True, True), [(2, 3), (2, 3)], "a 3 x 2 matrix by a 3 x 2 matrix"),
-        (chain, [(90, 3), (3, 4), (5, 6), (7, 1)], "a 90 x 4 matrix by a 5 x 6 matrix"),
+        (partial(chain, "..*.*.*"), [(90, 3), (3, 4), (5, 6), (7, 1)], "a 90 x 4 matrix by a 5 x 6 matrix"),
         (normal_product, [(5, 3), (4, 1)], "a 5 x 3 matrix by a 4 x 1 matrix"),
         (product_trace, [(2, 3), (3, 4)], "trace needs a square matrix, not a 2 x 4 matrix"),
         (product_diagonal, [(2, 3), (3, 4)], "diag needs .* not a 2 x 4 matrix"),
@@ -297,7 +305,6 @@ def test_a_result_beyond_memory_is_refused():
 @pytest.mark.parametrize(
     "function, shapes",
     [
-        (chain, [(2, 3), (3, 4), (4, 5)]),
         (product_diagonal, [(3, 2), (2, 3)]),
         (product_diagonal, [(3, 2), (2, 1)]),
         (scale_rows, [(3, 3), (1, 5)]),

@@ -10,6 +10,11 @@ A = np.array([[1.0, -2.0, 3.0], [4.0, 5.0, -6.0]])
 
 RIGHT_VALUES = {
     "a fused maximum of cells that are stored nowhere": ("r = max(A + A) - min(A * 2)", 22.0),
+    "a chain that holds an infinity, in the order of its brackets": (
+        "v = A[, 1]; w = v * Inf; v[1, 1] = -1; r = max(w %*% (t(v) %*% v) %*% (t(v) %*% v))",
+        np.inf,
+    ),
+    "a product of one term that is a negative zero": ("r = sum(1 / (A[1, 2] %*% (A[1, 1] - 1)))", np.inf),
     "a fused minimum of one column": ("r = sum(colMins(rowSums(A)))", 2.0),
     "a parfor that writes cells of its own matrix": (
         "B = A; parfor (i in 1:2) { z = B[i, ]; z[1, 2] = 10; B[i, ] = B[i, ] + z }; r = sum(B)",

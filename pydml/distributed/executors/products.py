@@ -1,5 +1,6 @@
 """Matrix products, and the operations that the optimizer builds round them."""
 
+from functools import partial
 from itertools import repeat
 from math import isfinite
 from typing import Any
@@ -70,10 +71,12 @@ def _times(cluster: Cluster, A: Value, B: Value) -> Value:
     return apply(cluster, products.matmul, A, B)
 
 
-@executor(products.chain, also=lambda cluster, *Xs: cluster.is_large((Xs[0].shape[0], Xs[-1].shape[1])))
-def chain(cluster: Cluster, function: Any, *factors: Value) -> Value:
+@executor(products.chain, also=lambda cluster, _, *Xs: cluster.is_large((Xs[0].shape[0], Xs[-1].shape[1])))
+def chain(cluster: Cluster, function: Any, order: str, *factors: Value) -> Value:
     """The pair with the smallest product goes first: here it is size that costs, more than arithmetic."""
-    record_of(function).shape(*factors)  # type: ignore[misc]
+    record_of(function).shape(order, *factors)  # type: ignore[misc]
+    if products.is_tiny_chain(factors):
+        return products.as_written(order, factors, partial(_times, cluster))
     left = list(factors)
     while len(left) > 1:
         at = min(range(len(left) - 1), key=lambda at: left[at].shape[0] * left[at + 1].shape[1])

@@ -76,18 +76,21 @@ def normal_equations(node: Call) -> Expr | None:
     return None
 
 
-def _factors(node: Expr) -> list[Expr]:
-    if isinstance(node, Call) and _is_product(node) and node.label is None:
-        return [*_factors(node.args[0]), *_factors(node.args[1])]
-    return [node]
+def _in_postfix(product: Call) -> list[Expr | None]:
+    """The factors, with None for each multiplication."""
+    steps: list[Expr | None] = []
+    for X in product.args:
+        steps += _in_postfix(X) if isinstance(X, Call) and _is_product(X) and X.label is None else [X]
+    return [*steps, None]
 
 
 @rule
 def chain_of_products(node: Call) -> Expr | None:
     if _is_product(node) and untransposed(node.args[0])[1]:
         return None  # t(X) %*% (A %*% B) was bracketed on purpose, and a chain would form a sparse t(X)
-    if _is_product(node) and len(factors := [*_factors(node.args[0]), *_factors(node.args[1])]) > 2:
-        return call(products.chain, *factors, at=node.at)
+    if _is_product(node) and len(steps := _in_postfix(node)) > 3:
+        order = "".join("." if step else "*" for step in steps)
+        return call(products.chain, Const(order), *filter(None, steps), at=node.at)
     return None
 
 
