@@ -13,7 +13,7 @@ from pydml.runtime.intrinsics import bits_of, double_of, select
 # Below this size NumPy's own functions are used instead, compiled or not: one call beats thirty.
 LEAST_CELLS = 2048
 
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which is then the low bits of the sum
+ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which is then the low bits of the sum
 _LOG2_E = 1.4426950408889634
 _LN2_HIGH = 0.6931471803691238  # ends in zero bits, so its product with an exponent is exact
 _LN2_LOW = 1.9082149292705877e-10
@@ -39,17 +39,17 @@ def _reduced_expm1(x: Any, k: Any) -> Any:
 def exp(x: Any) -> Any:
     x = select(x < -746.0, -746.0, x)
     x = select(x > 710.0, 710.0, x)
-    k = (x * _LOG2_E + _ROUNDER) - _ROUNDER
-    half = k * 0.5 + _ROUNDER  # 2^k comes in two factors, since it may be out of range when the result is not
-    return (1.0 + _reduced_expm1(x, k)) * _power_of_two(half) * _power_of_two(k - (half - _ROUNDER) + _ROUNDER)
+    k = (x * _LOG2_E + ROUNDER) - ROUNDER
+    half = k * 0.5 + ROUNDER  # 2^k comes in two factors, since it may be out of range when the result is not
+    return (1.0 + _reduced_expm1(x, k)) * _power_of_two(half) * _power_of_two(k - (half - ROUNDER) + ROUNDER)
 
 
 def tanh(x: Any) -> Any:
     twice = 2.0 * np.abs(x)
     twice = select(twice > 40.0, 40.0, twice)
-    rounded = twice * _LOG2_E + _ROUNDER
+    rounded = twice * _LOG2_E + ROUNDER
     scale = _power_of_two(rounded)
-    grown = scale * _reduced_expm1(twice, rounded - _ROUNDER) + (scale - 1.0)
+    grown = scale * _reduced_expm1(twice, rounded - ROUNDER) + (scale - 1.0)
     size = grown / (grown + 2.0)
     return select(x < 0.0, -size, size)
 

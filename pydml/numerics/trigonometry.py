@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from pydml.numerics.elementary import ROUNDER
 from pydml.numerics.lanes import lanes, run_in_lanes
 from pydml.runtime.intrinsics import advance, bits_of, select
 from pydml.runtime.kernels import kernel
@@ -12,7 +13,6 @@ from pydml.runtime.values import Dense
 LEAST_CELLS = 8193  # the register machine calls NumPy's functions on any matrix that it holds
 LARGEST_ANGLE = 1e6  # its multiples of the first two parts of pi / 2 are exact
 
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, which is then the low bits of the sum
 _TWO_OVER_PI = 0.6366197723675814
 _HEAD, _MIDDLE, _TAIL = 1.5707963267341256, 6.077100506303966e-11, 2.0222662487959506e-21  # pi / 2
 
@@ -22,8 +22,8 @@ def _turned_sine(angles: Any, out: Any, count: int, quarters: int) -> None:
     """The sine after so many quarter turns, by the Taylor series about the nearest multiple of pi / 2."""
     angles, out = advance(angles, 0), advance(out, 0)
     for at in lanes(count):
-        rounded = angles[at] * _TWO_OVER_PI + _ROUNDER
-        k, quadrant = rounded - _ROUNDER, bits_of(rounded) + quarters
+        rounded = angles[at] * _TWO_OVER_PI + ROUNDER
+        k, quadrant = rounded - ROUNDER, bits_of(rounded) + quarters
         r = ((angles[at] - k * _HEAD) - k * _MIDDLE) - k * _TAIL
         z = r * r
         odd = 1 / 39916800 - z * (1 / 6227020800 - z * (1 / 1307674368000 - z * (1 / 355687428096000)))

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from pydml.numerics.elementary import ROUNDER
 from pydml.runtime.intrinsics import bits_of, double_of
 
 _POINT = 100  # the tables are worked out in integers, with this many bits after the point
 _ONE = 1 << _POINT
-_ROUNDER = 1.5 * 2.0**52  # adding it rounds to a whole number, and leaves that number in the lowest bits
 _BITS_OF_ROUNDER = 0x4338 << 48
 _BITS_OF_ROOT_HALF = 0x3FE6A09E667F3BCD
 
@@ -56,11 +56,11 @@ def log(x: Any) -> Any:
     """Of a positive, normal number, as log(2^k) + log(256 / n) + log(1 + r) for whole k and n and a tiny r."""
     exponent = bits_of(x) - _BITS_OF_ROOT_HALF >> 52
     bits = bits_of(x) - (exponent << 52)
-    k = double_of(exponent + _BITS_OF_ROUNDER) - _ROUNDER
+    k = double_of(exponent + _BITS_OF_ROUNDER) - ROUNDER
     fraction, leading = double_of(bits), double_of(bits & -4096)
-    rounded = 256.0 / fraction + _ROUNDER
+    rounded = 256.0 / fraction + ROUNDER
     n = bits_of(rounded) & 511
-    scale = (rounded - _ROUNDER) * (1 / 256)
+    scale = (rounded - ROUNDER) * (1 / 256)
     r = (leading * scale - 1.0) + (fraction - leading) * scale  # exact
     head = k * _LOG_TWO_HEAD + _LOG_HEADS[n]
     rough = head + r
@@ -71,10 +71,10 @@ def log(x: Any) -> Any:
 
 def sine_and_cosine(angle: Any) -> tuple[Any, Any]:
     """Of an angle from 0 to 2 pi, as the sum of n / 128 and a tiny r."""
-    rounded = angle + _ROUNDER / 128
+    rounded = angle + ROUNDER / 128
     n = bits_of(rounded) & 1023
-    r = angle - (rounded - _ROUNDER / 128)
-    r_head = (r + _ROUNDER / 2**26) - _ROUNDER / 2**26
+    r = angle - (rounded - ROUNDER / 128)
+    r_head = (r + ROUNDER / 2**26) - ROUNDER / 2**26
     square = r * r
     sine_rest = (r - r_head) + r * square * (square * (1 / 120 - square * (1 / 5040)) - 1 / 6)  # sin(r) - r_head
     cosine_rest = square * (square * (1 / 24 - square * (1 / 720)) - 0.5)  # cos(r) - 1

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pydml.numerics.lanes import run_in_sequence
-from pydml.numerics.random.congruential import first_state, first_states, step
+from pydml.numerics.random.congruential import first_state, step
 from pydml.runtime.kernels import kernel
 
 WORDS = 32
@@ -57,32 +57,32 @@ def _draw_longs(longs: Any, state: Any) -> None:
         longs[at] = _next_long(state)
 
 
-def draw_first_seed(state: Any, seed: int) -> Any:
-    """For kernels, the seed of a matrix's first block. java.util.Random(seed) fills the ring."""
+def _restart_for_blocks(state: Any, seed: int) -> None:
+    """java.util.Random(seed) fills the ring."""
     source = first_state(seed)
     for at in range(WORDS):
         state[at], source = source >> 16, step(source)
     state[WORDS] = 0
+
+
+def draw_first_seed(state: Any, seed: int) -> Any:
+    """The seed of a matrix's first block."""
+    _restart_for_blocks(state, seed)
     return _next_long(state)
 
 
 _draw_first_seed = kernel(draw_first_seed)
 
 
-def _state_for_blocks(seed: int) -> list[int]:
-    return [*(first_states(seed, WORDS) >> 16).tolist(), 0]
-
-
 def first_block_seed(seed: int) -> int:
-    if _draw_first_seed.pays(1e-5, ring := np.empty(STATE_SIZE, np.int64), seed):
-        return _draw_first_seed(ring, seed)
-    return _next_long(_state_for_blocks(seed))
+    return run_in_sequence(_draw_first_seed, 1e-5, np.empty(STATE_SIZE, np.int64), seed)
 
 
 def block_seeds(seed: int, count: int) -> np.ndarray:
     """The seeds of a matrix's first `count` blocks, row by row."""
     if count == 1:
         return np.array([first_block_seed(seed)])
-    seeds = np.empty(count, np.int64)
-    run_in_sequence(_draw_longs, 2 * SECONDS_PER_WORD * count, seeds, np.array(_state_for_blocks(seed)))
+    seeds, state = np.empty(count, np.int64), np.empty(STATE_SIZE, np.int64)
+    _restart_for_blocks(state.data, seed)
+    run_in_sequence(_draw_longs, 2 * SECONDS_PER_WORD * count, seeds, state)
     return seeds
